@@ -59,7 +59,8 @@ static void describe(cl_device_id device) {
     cl_platform_id platform;
     check(clGetDeviceInfo(device, CL_DEVICE_NAME, sizeof name, name, NULL), "name the device");
     check(clGetDeviceInfo(device, CL_DEVICE_PLATFORM, sizeof platform, &platform, NULL), "find the platform");
-    check(clGetPlatformInfo(platform, CL_PLATFORM_VERSION, sizeof version, version, NULL), "name the platform");
+    check(clGetPlatformInfo(platform, CL_PLATFORM_VERSION, sizeof version, version, NULL),
+          "name the platform");
     fprintf(stderr, "device:   %s\nplatform: %s\n", name, version);
 }
 

@@ -1,0 +1,12 @@
+//! End-to-end tests: C programs from `tests/programs`, through a real loader, ICD and server.
+
+mod bad_input;
+mod cases;
+mod discovery;
+mod faults;
+mod namespaces;
+mod pipelining;
+mod role;
+mod run;
+mod serve;
+mod workloads;
