@@ -15,8 +15,9 @@ fn ufo_bins_an_image(driver: Driver) {
 /// Only on PoCL: Intel's runtime cannot compile clFFT's kernels, natively either.
 #[test]
 fn ufo_reconstructs_a_slice_and_traces_its_kernels() {
+    // For the slice's edge UFO reads past the end of the sinogram, so only the middle is repeatable.
     let pipeline = "read path=sinogram.tif ! fft dimensions=1 ! filter ! ifft dimensions=1 \
-                    ! backproject mode=nearest";
+                    ! backproject mode=nearest ! crop x=24 y=24 width=80 height=80";
     assert_same(Driver::Pocl, |side| (ufo(side, pipeline), traced_kernels(side)));
 }
 

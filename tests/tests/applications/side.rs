@@ -58,9 +58,9 @@ impl Side {
             Some(server) => server.command(program),
             None => self.driver.command(program),
         };
-        command.current_dir(&self.dir).env("HOME", self.dir.path());
-        for name in ["XDG_CACHE_HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME"] {
-            command.env_remove(name);
+        command.current_dir(&self.dir);
+        for name in ["HOME", "XDG_CACHE_HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME"] {
+            command.env(name, self.dir.path());
         }
         match (&self.server, self.driver) {
             (Some(_), _) => {}
