@@ -37,11 +37,22 @@ static void check(cl_int error, const char *action) {
     }
 }
 
+static cl_context open_type(cl_device_type type, cl_int *error) {
+    cl_context context = clCreateContextFromType(NULL, type, NULL, NULL, error);
+    cl_platform_id platform;
+    /* A driver need not choose a platform by itself, and NVIDIA's does not. */
+    if (*error == CL_INVALID_PLATFORM && clGetPlatformIDs(1, &platform, NULL) == CL_SUCCESS) {
+        cl_context_properties properties[] = {CL_CONTEXT_PLATFORM, (cl_context_properties)platform, 0};
+        context = clCreateContextFromType(properties, type, NULL, NULL, error);
+    }
+    return context;
+}
+
 static cl_context open_gpu_or_cpu(void) {
     cl_int error;
-    cl_context context = clCreateContextFromType(NULL, CL_DEVICE_TYPE_GPU, NULL, NULL, &error);
+    cl_context context = open_type(CL_DEVICE_TYPE_GPU, &error);
     if (error == CL_DEVICE_NOT_FOUND)
-        context = clCreateContextFromType(NULL, CL_DEVICE_TYPE_CPU, NULL, NULL, &error);
+        context = open_type(CL_DEVICE_TYPE_CPU, &error);
     check(error, "find a GPU or a CPU");
     return context;
 }

@@ -51,7 +51,9 @@ impl Error {
         while let Some(cause) = error.source() {
             error = cause;
         }
-        Self::Broken(farcl_proto::printable(&error.to_string()))
+        // rustls has a long way of saying that the peer has gone.
+        let text = error.to_string();
+        Self::Broken(if text.contains("close_notify") { "it closed".to_owned() } else { farcl_proto::printable(&text) })
     }
 }
 

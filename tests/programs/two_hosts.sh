@@ -1,3 +1,4 @@
+# shellcheck shell=sh
 # Runs $NBODY and $INCLUDES through a server on the other side of a veth pair.
 # Start it in an empty folder, as root of new network and mount namespaces: these become the client's.
 set -eu

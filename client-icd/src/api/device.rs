@@ -1,3 +1,5 @@
+use std::sync::Arc;
+
 use farcl_proto::{ClResult, require};
 use opencl_sys::*;
 
@@ -46,8 +48,13 @@ pub fn partition(
     Ok(())
 }
 
+fn timed(device: Ref<Device>) -> ClResult<Arc<Device>> {
+    let has_timer = |device: &Arc<Device>| device.platform.info.number(CL_PLATFORM_HOST_TIMER_RESOLUTION) != 0;
+    Some(device.get()?).filter(has_timer).ok_or(CL_INVALID_OPERATION)
+}
+
 pub fn timers(device: Ref<Device>, device_time: Out<u64>, host_time: Out<u64>) -> ClResult<()> {
-    let device = device.get()?;
+    let device = timed(device)?;
     require(!device_time.is_null() && !host_time.is_null(), CL_INVALID_VALUE)?;
     let [on_device, on_host] = device.timers()?;
     device_time.set(on_device);
@@ -56,7 +63,7 @@ pub fn timers(device: Ref<Device>, device_time: Out<u64>, host_time: Out<u64>) -
 }
 
 pub fn host_timer(device: Ref<Device>, host_time: Out<u64>) -> ClResult<()> {
-    let device = device.get()?;
+    let device = timed(device)?;
     require(!host_time.is_null(), CL_INVALID_VALUE)?;
     host_time.set(device.timers()?[1]);
     Ok(())

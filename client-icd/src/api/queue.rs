@@ -41,6 +41,13 @@ pub fn create_with_properties(
     Ok(handles::retain(&Queue::create(context, device, properties.pairs, properties.given)?))
 }
 
+pub fn change_flags(queue: Ref<Queue>, flags: cl_command_queue_properties, enable: cl_bool, old: Out<u64>) -> ClResult<()> {
+    let queue = queue.host_queue()?;
+    require(flags & !HOST_FLAGS == 0, CL_INVALID_VALUE)?;
+    old.set(queue.change_flags(flags, enable != CL_FALSE)?);
+    Ok(())
+}
+
 /// A release is a flush too.
 pub fn release(queue: Ref<Queue>) -> ClResult<()> {
     let queue = queue.get()?;

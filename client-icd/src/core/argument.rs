@@ -68,9 +68,9 @@ impl Kernel {
     ) -> ClResult<()> {
         let parameter = *self.signature.parameters.get(index as usize).ok_or(CL_INVALID_ARG_INDEX)?;
         let (argument, doubt) = match read {
-            None => {
-                let fine = (parameter == Parameter::Local && size != 0)
-                    || (parameter == Parameter::Buffer && size == HANDLE_SIZE);
+            // OpenCL 3.1 allows this, so a driver of that version would.
+            None if size == 0 && parameter == Parameter::Local => return Err(CL_INVALID_ARG_SIZE),
+            None => { let fine = parameter == Parameter::Local || (parameter == Parameter::Buffer && size == HANDLE_SIZE);
                 (Argument::Null(size as u64), (!fine).then_some([0, size as u64]))
             }
             Some(_) if parameter == Parameter::Local => return Err(CL_INVALID_ARG_VALUE),
@@ -131,7 +131,7 @@ fn classify(context: &Context, parameter: Parameter, value: &[u8]) -> ClResult<C
         let memory = handles::find::<Memory>(word?)
             .ok()
             .filter(|memory| context.require_same(&memory.context).is_ok())?;
-        let fine = parameter == Parameter::Buffer && memory.is_buffer();
+        let fine = parameter != Parameter::OpaqueMemory && memory.is_buffer();
         Some((
             Argument::object(memory.remote.id, &memory),
             (!fine).then_some([memory.memory_type().into(), memory.layout.flags]),

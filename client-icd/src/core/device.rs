@@ -101,7 +101,7 @@ impl Device {
 
     /// The device's time and the host's, which is the server's.
     pub fn timers(&self) -> ClResult<[u64; 2]> {
-        require(self.platform.info.number(CL_PLATFORM_HOST_TIMER_RESOLUTION) != 0, CL_INVALID_OPERATION)?;
+        
         let times = self.session().query(pb::Query {
             subject: Subject::Timers.into(),
             object: self.id,

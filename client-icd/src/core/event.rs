@@ -97,7 +97,7 @@ impl Event {
             (CL_PROFILING_COMMAND_QUEUED..=CL_PROFILING_COMMAND_COMPLETE).contains(&name),
             CL_INVALID_VALUE,
         )?;
-        let profiled = self.queue.as_ref().is_some_and(|queue| queue.line.profiles);
+        let profiled = self.queue.as_ref().is_some_and(|queue| queue.line.profiles());
         require(profiled && self.status() == CL_COMPLETE, CL_PROFILING_INFO_NOT_AVAILABLE)?;
         let times = self.progress.times();
         match times.get((name - CL_PROFILING_COMMAND_QUEUED) as usize) {

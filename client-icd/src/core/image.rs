@@ -78,6 +78,9 @@ impl Memory {
 
         let extent = description.extent(0);
         extent.bytes(element).ok_or(CL_INVALID_IMAGE_SIZE)?;
+        // The host memory of an image that is too large is rarely as large, so this comes before it is read.
+        let fits = extent.array().into_iter().zip(limits(description.image_type)).all(|(size, limit)| size <= limit.map_or(1, |name| context.most(name)));
+        require(fits, CL_INVALID_IMAGE_SIZE)?;
         let mut image = Image { description, element, pitches: Pitches { row: 0, slice: 0 } };
         let given = image.host_pitches(given[0], given[1], extent).ok_or(CL_INVALID_IMAGE_DESCRIPTOR)?;
         image.pitches = match parent.as_ref().map(|parent| &parent.layout.shape) {
@@ -149,6 +152,17 @@ impl Memory {
             CL_IMAGE_NUM_SAMPLES => value(0u32),
             _ => return Err(CL_INVALID_VALUE),
         })
+    }
+}
+
+/// The device queries that bound an image's extent.
+fn limits(image_type: cl_mem_object_type) -> [Option<cl_device_info>; 3] {
+    let [width, height, layers] = [CL_DEVICE_IMAGE2D_MAX_WIDTH, CL_DEVICE_IMAGE2D_MAX_HEIGHT, CL_DEVICE_IMAGE_MAX_ARRAY_SIZE].map(Some);
+    match image_type {
+        CL_MEM_OBJECT_IMAGE1D_BUFFER => [Some(CL_DEVICE_IMAGE_MAX_BUFFER_SIZE), None, None],
+        CL_MEM_OBJECT_IMAGE1D_ARRAY => [width, layers, None],
+        CL_MEM_OBJECT_IMAGE3D => [CL_DEVICE_IMAGE3D_MAX_WIDTH, CL_DEVICE_IMAGE3D_MAX_HEIGHT, CL_DEVICE_IMAGE3D_MAX_DEPTH].map(Some),
+        _ => [width, height, layers],
     }
 }
 

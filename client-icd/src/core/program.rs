@@ -141,7 +141,7 @@ impl Program {
             options.split(u8::is_ascii_whitespace).any(|option| option == ARGUMENT_INFO)
         });
         state.unasked_argument_info =
-            (!asked && matches!(self.origin, Origin::Source(_))).then_some(options.is_some());
+            (!asked && self.wants_argument_info()).then_some(options.is_some());
         match outcome {
             Ok(reply) => {
                 let reply = reply?;
@@ -159,6 +159,11 @@ impl Program {
         }
     }
 
+    /// With that option, NVIDIA's compiler fails on a kernel that has no arguments, and crashes on a long name.
+    fn wants_argument_info(&self) -> bool {
+        matches!(self.origin, Origin::Source(_)) && !self.devices[0].has_extension("cl_nv_compiler_options")
+    }
+
     fn build_command(&self, request: &BuildRequest) -> Result<pb::BuildProgram, farcl_includes::Error> {
         let mut command = pb::BuildProgram {
             program: self.remote.id,
@@ -173,9 +178,9 @@ impl Program {
             let options = request.options.as_deref().unwrap_or_default();
             let bundle = farcl_includes::gather(source, options, &Vec::from_iter(headers))?;
             // Ours go first, where an unfinished option of the program's cannot swallow them.
-            let folder: &[u8] = if bundle.files.is_empty() { b" " } else { b" -I . " };
-            command.options =
-                Some([ARGUMENT_INFO, folder, &bundle.options].concat().trim_ascii_end().to_vec().into());
+            let ours = [self.wants_argument_info().then_some(ARGUMENT_INFO), (!bundle.files.is_empty()).then_some(&b"-I ."[..])];
+            let all: Vec<&[u8]> = ours.into_iter().flatten().chain(request.options.as_ref().map(|_| &bundle.options[..])).collect();
+            command.options = (!all.is_empty()).then(|| all.join(&b' ').into());
             let files = bundle
                 .files
                 .into_iter()

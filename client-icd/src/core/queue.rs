@@ -1,4 +1,5 @@
 use std::sync::Arc;
+use std::sync::atomic::Ordering::SeqCst;
 
 use farcl_proto::command::Kind;
 use farcl_proto::query::Subject;
@@ -15,7 +16,6 @@ pub struct Queue {
     pub line: Arc<Line>,
     pub context: Arc<Context>,
     pub device: Arc<Device>,
-    flags: cl_command_queue_properties,
     /// As the program gave them to `clCreateCommandQueueWithProperties`.
     given: Vec<u64>,
 }
@@ -61,16 +61,9 @@ impl Queue {
         } else {
             session.call(command)?;
         }
-        let in_order = flags & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE == 0;
-        let line = Line::new(
-            remote.id,
-            context.remote.id,
-            device.id,
-            in_order,
-            flags & CL_QUEUE_PROFILING_ENABLE != 0,
-        );
+        let line = Line::new(remote.id, context.remote.id, device.id, flags);
         session.add_line(&line);
-        let queue = handles::register(|handle| Self { handle, remote, line, context, device, flags, given });
+        let queue = handles::register(|handle| Self { handle, remote, line, context, device, given });
         if default {
             queue.context.device_queues.lock().insert(queue.device.id, Arc::downgrade(&queue));
         }
@@ -81,8 +74,19 @@ impl Queue {
         self.remote.session
     }
 
+    fn flags(&self) -> cl_command_queue_properties {
+        self.line.flags.load(SeqCst)
+    }
+
+    /// Gives the flags from before.
+    pub fn change_flags(self: &Arc<Self>, flags: cl_command_queue_properties, enable: bool) -> ClResult<cl_command_queue_properties> {
+        self.finish()?;
+        self.session().call(Kind::ChangeQueue(pb::ChangeQueue { queue: self.remote.id, flags, enable }))?;
+        Ok(if enable { self.line.flags.fetch_or(flags, SeqCst) } else { self.line.flags.fetch_and(!flags, SeqCst) })
+    }
+
     pub fn on_device(&self) -> bool {
-        self.flags & CL_QUEUE_ON_DEVICE != 0
+        self.flags() & CL_QUEUE_ON_DEVICE != 0
     }
 
     pub fn make_default(self: &Arc<Self>) -> ClResult<()> {
@@ -155,7 +159,7 @@ impl Describe for Queue {
             CL_QUEUE_CONTEXT => value(self.context.handle().address()),
             CL_QUEUE_DEVICE => value(self.device.handle().address()),
             CL_QUEUE_REFERENCE_COUNT => value(self.handle.count()),
-            CL_QUEUE_PROPERTIES => value(self.flags),
+            CL_QUEUE_PROPERTIES => value(self.flags()),
             CL_QUEUE_PROPERTIES_ARRAY => array(self.given.iter().copied()),
             CL_QUEUE_DEVICE_DEFAULT => {
                 value(self.context.device_queue(&self.device).map_or(0, |queue| queue.handle.address()))

@@ -21,13 +21,19 @@ pub struct Sampler {
 object!(Sampler, CL_INVALID_SAMPLER);
 
 impl Sampler {
-    /// With no `given` list, it is `clCreateSampler`. The driver judges the values and their combination.
+    /// With no `given` list, it is `clCreateSampler`. The driver judges the combination of values.
     pub fn create(
         context: Arc<Context>,
         properties: Vec<pb::Property>,
         given: Option<Vec<u64>>,
     ) -> ClResult<Arc<Self>> {
         require(context.most(CL_DEVICE_IMAGE_SUPPORT) != 0, CL_INVALID_OPERATION)?;
+        let known = |pb::Property { name, value }: &pb::Property| match *name as u32 {
+            CL_SAMPLER_ADDRESSING_MODE => (CL_ADDRESS_NONE.into()..=CL_ADDRESS_MIRRORED_REPEAT.into()).contains(value),
+            CL_SAMPLER_FILTER_MODE => (CL_FILTER_NEAREST.into()..=CL_FILTER_LINEAR.into()).contains(value),
+            _ => true,
+        };
+        require(properties.iter().all(known), CL_INVALID_VALUE)?;
         let (remote, legacy) = (Remote::new(context.session(), ids::Kind::Sampler), given.is_none());
         let pairs = properties.iter().flat_map(|property| [property.name, property.value]);
         let shape: Vec<u64> =

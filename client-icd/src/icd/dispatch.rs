@@ -24,6 +24,7 @@ pub static TABLE: LazyLock<_cl_icd_dispatch> = LazyLock::new(|| _cl_icd_dispatch
     clRetainCommandQueue: Some(plain(retain::<Queue>)),
     clReleaseCommandQueue: Some(plain(queue::release)),
     clGetCommandQueueInfo: Some(plain(info::<Queue>)),
+    clSetCommandQueueProperty: Some(plain(queue::change_flags)),
     clCreateBuffer: Some(creating(memory::create_buffer)),
     clCreateImage2D: Some(creating(image::create_2d)),
     clCreateImage3D: Some(creating(image::create_3d)),
@@ -127,8 +128,8 @@ pub static TABLE: LazyLock<_cl_icd_dispatch> = LazyLock::new(|| _cl_icd_dispatch
     clSetContextDestructorCallback: Some(plain(context::set_destructor)),
     clGetKernelSuggestedLocalWorkSize: Some(plain(kernel::suggested_local_size)),
 
-    // Extensions that farcl reports as absent, and a function that only OpenCL 1.0 devices need have.
-    clSetCommandQueueProperty: Some(refusing::<false, _>()),
+    // Extensions that farcl reports as absent.
+    
     clCreateFromGLBuffer: Some(refusing::<true, _>()),
     clCreateFromGLTexture2D: Some(refusing::<true, _>()),
     clCreateFromGLTexture3D: Some(refusing::<true, _>()),

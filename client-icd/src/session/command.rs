@@ -5,6 +5,8 @@ use std::sync::atomic::{AtomicI32, AtomicU64, AtomicUsize, Ordering::SeqCst};
 
 use farcl_proto::{self as pb, ClResult, Extent, Place, check, operation};
 
+use opencl_sys::{CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE, CL_QUEUE_PROFILING_ENABLE};
+
 use super::Progress;
 use crate::os::HostBox;
 
@@ -17,8 +19,8 @@ pub struct Line {
     pub queue: u64,
     pub context: u64,
     pub device: u64,
-    pub in_order: bool,
-    pub profiles: bool,
+    /// Its `cl_command_queue_properties`, which may change only while it is idle.
+    pub flags: AtomicU64,
     /// How many of its commands the schedule holds.
     pub(super) held: AtomicUsize,
     /// How many commands it has been given, and how many of the first are known to have ended.
@@ -29,8 +31,16 @@ pub struct Line {
 }
 
 impl Line {
-    pub fn new(queue: u64, context: u64, device: u64, in_order: bool, profiles: bool) -> Arc<Self> {
-        Arc::new(Self { queue, context, device, in_order, profiles, ..Self::default() })
+    pub fn new(queue: u64, context: u64, device: u64, flags: u64) -> Arc<Self> {
+        Arc::new(Self { queue, context, device, flags: flags.into(), ..Self::default() })
+    }
+
+    pub fn in_order(&self) -> bool {
+        self.flags.load(SeqCst) & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE == 0
+    }
+
+    pub fn profiles(&self) -> bool {
+        self.flags.load(SeqCst) & CL_QUEUE_PROFILING_ENABLE != 0
     }
 
     pub fn is_idle(&self) -> bool {
@@ -100,13 +110,12 @@ impl Command {
         match self.work {
             Work::Finish => true,
             Work::Device(operation::Kind::Marker(_)) if self.waits.is_empty() => true,
-            _ => self.line.in_order,
+            _ => self.line.in_order(),
         }
     }
 
     /// Whether all later commands wait for it.
     pub(super) fn precedes_all(&self) -> bool {
-        self.line.in_order
-            || matches!(self.work, Work::Device(operation::Kind::Marker(pb::Marker { barrier: true })))
+        self.line.in_order() || matches!(self.work, Work::Device(operation::Kind::Marker(pb::Marker { barrier: true })))
     }
 }

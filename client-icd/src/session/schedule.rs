@@ -37,6 +37,7 @@ pub struct Schedule {
 struct Held {
     command: Command,
     stage: Stage,
+    markers: Markers,
 }
 
 /// The stages of a command that this process carries out. Others only wait.
@@ -47,13 +48,31 @@ enum Stage {
     Running(Arc<Progress>, Arc<OnceLock<cl_int>>),
 }
 
+/// The markers whose profiling times are a held command's own.
+#[derive(Clone, Default)]
+pub struct Markers {
+    /// Sent when the program enqueued the command.
+    queued: Option<Arc<Progress>>,
+    /// Ended when the turn came of a command that this process carries out.
+    fence: Option<Arc<Progress>>,
+}
+
+impl Markers {
+    fn correct(&self, times: &mut [u64]) {
+        let [queued, submit, start, ..] = times else { return };
+        if let Some(&[fence_queued, fence_submit, _, fence_end, ..]) = self.fence.as_ref().map(|fence| fence.times()).as_deref() {
+            (*queued, *submit, *start) = (fence_queued, fence_submit, fence_end.min(*start));
+        }
+        *queued = self.queued.as_ref().and_then(|marker| marker.times().first().copied()).unwrap_or(*queued);
+    }
+}
+
 struct Sent {
     progress: Arc<Progress>,
     line: Arc<Line>,
     target: Option<HostBox>,
     staged_bytes: u64,
-    /// The marker that opened the command, where this one closes it.
-    fence: Option<Arc<Progress>>,
+    markers: Markers,
     _keep: Keep,
 }
 
@@ -72,13 +91,16 @@ impl Schedule {
         let blocked = earlier.is_some_and(|earlier| {
             command.follows_all() || earlier.iter().any(|held| held.command.precedes_all())
         });
-        let mut held = Held { command, stage: Stage::Waiting };
+        let mut held = Held { command, stage: Stage::Waiting, markers: Markers::default() };
         let sendable = !blocked && self.is_ready(&held.command) && is_plain(&held.command.work);
         if sendable && !has_failed_wait(&held.command) {
-            self.send(session, &mut held.command, call, None);
+            self.send(session, &mut held.command, call, Markers::default());
             return true;
         }
         if blocked || !self.step(session, &mut held) {
+            if matches!(held.stage, Stage::Waiting) && is_timed(&held.command) {
+                held.markers.queued = Some(self.send_marker(session, &held.command, Vec::new(), false));
+            }
             held.command.line.held.fetch_add(1, SeqCst);
             self.held.entry(held.command.line.queue).or_default().push_back(held);
         }
@@ -115,17 +137,11 @@ impl Schedule {
             }
             Stage::Waiting if !self.is_ready(command) => return false,
             Stage::Waiting if is_plain(&command.work) => {
-                self.send(session, command, 0, None);
+                self.send(session, command, 0, mem::take(&mut held.markers));
                 return true;
             }
             Stage::Waiting => {
-                let fence = Progress::new(session, command.line.profiles && is_visible(command));
-                let (line, waits, progress) =
-                    (command.line.clone(), command.waits.clone(), Some(fence.clone()));
-                let mut marker =
-                    Command { line, waits, progress, work: Work::marker(), awaited: true, keep: Keep::new() };
-                self.send(session, &mut marker, 0, None);
-                held.stage = Stage::Fenced(fence);
+                held.stage = Stage::Fenced(self.send_marker(session, command, command.waits.clone(), true));
                 return false;
             }
             Stage::Fenced(fence) if !fence.has_ended() => return false,
@@ -139,7 +155,7 @@ impl Schedule {
             // A second marker gives the program's event an end on the device's clock.
             Stage::Running(fence, outcome) if fence.visible && outcome.get() == Some(&CL_COMPLETE) => {
                 command.work = Work::marker();
-                self.send(session, command, 0, Some(fence.clone()));
+                self.send(session, command, 0, Markers { fence: Some(fence.clone()), ..mem::take(&mut held.markers) });
                 return true;
             }
             Stage::Running(_, outcome) => outcome.get().copied().unwrap_or(LOST),
@@ -149,6 +165,13 @@ impl Schedule {
         }
         end(command, status);
         true
+    }
+
+    fn send_marker(&mut self, session: &Session, command: &Command, waits: Vec<Arc<Progress>>, awaited: bool) -> Arc<Progress> {
+        let (line, marker) = (command.line.clone(), Progress::new(session, is_timed(command)));
+        let mut command = Command { line, waits, progress: Some(marker.clone()), work: Work::marker(), awaited, keep: Keep::new() };
+        self.send(session, &mut command, 0, Markers::default());
+        marker
     }
 
     fn start(
@@ -177,9 +200,7 @@ impl Schedule {
         &mut self,
         session: &Session,
         command: &mut Command,
-        call: u64,
-        fence: Option<Arc<Progress>>,
-    ) {
+        call: u64, markers: Markers) {
         let (mut target, mut staged_bytes) = (None, 0);
         let operation = match mem::replace(&mut command.work, Work::Finish) {
             Work::Device(kind) => Some(kind),
@@ -214,7 +235,7 @@ impl Schedule {
         self.staged_bytes += staged_bytes;
         let (line, _keep) =
             (command.line.clone(), if target.is_some() { mem::take(&mut command.keep) } else { Keep::new() });
-        self.sent.insert(progress.id, Sent { progress, line, target, staged_bytes, fence, _keep });
+        self.sent.insert(progress.id, Sent { progress, line, target, staged_bytes, markers, _keep });
     }
 
     pub fn complete(&mut self, session: &'static Session, completions: Vec<pb::Completion>) {
@@ -231,11 +252,7 @@ impl Schedule {
                     status = CL_OUT_OF_RESOURCES;
                 }
             }
-            if let (Some([queued, submit, _, opened, ..]), [own_queued, own_submit, start, ..]) =
-                (sent.fence.map(|fence| fence.times()).as_deref(), &mut times[..])
-            {
-                (*own_queued, *own_submit, *start) = (*queued, *submit, *opened);
-            }
+            sent.markers.correct(&mut times);
             sent.progress.set_times(times);
             if status < 0 && !sent.progress.visible && sent.target.is_some() {
                 sent.line.note_fault(status);
@@ -290,6 +307,10 @@ fn is_plain(work: &Work) -> bool {
 
 fn is_visible(command: &Command) -> bool {
     command.progress.as_ref().is_some_and(|progress| progress.visible)
+}
+
+fn is_timed(command: &Command) -> bool {
+    is_visible(command) && command.line.profiles()
 }
 
 fn has_failed_wait(command: &Command) -> bool {

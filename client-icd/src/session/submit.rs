@@ -130,7 +130,7 @@ impl Session {
                 awaited: false,
                 keep: Keep::new(),
             };
-            schedule.send(self, &mut finish, 0, None);
+            schedule.send(self, &mut finish, 0, Default::default());
         }
         drop(schedule);
         self.flush();

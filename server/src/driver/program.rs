@@ -5,6 +5,7 @@ use std::sync::Arc;
 use bytes::Bytes;
 use farcl_proto::{ClResult, InfoTable, check, info, require};
 use opencl_sys::*;
+use parking_lot::Mutex;
 
 use super::api::{Handle, c_string, list, table};
 use super::device::handles;
@@ -16,6 +17,9 @@ pub struct Program {
     _context: Arc<Context>,
     /// The text that it was made from, if any.
     pub source: Option<Bytes>,
+    built_in: bool,
+    /// The devices of the last build, if it named any.
+    last_built: Mutex<Vec<Handle>>,
 }
 
 release_on_drop!(Program, clReleaseProgram);
@@ -27,7 +31,7 @@ fn pointer(options: &Option<CString>) -> *const c_char {
 impl Program {
     fn new(handle: Handle, context: Arc<Context>, devices: Vec<Arc<Device>>) -> Self {
         let devices = if devices.is_empty() { context.devices.clone() } else { devices };
-        Self { handle, devices, _context: context, source: None }
+        Self { handle, devices, _context: context, source: None, built_in: false, last_built: Mutex::default() }
     }
 
     pub fn from_source(context: Arc<Context>, source: Bytes) -> ClResult<Self> {
@@ -91,14 +95,15 @@ impl Program {
                 context.handle.0,
                 handles.len() as u32,
                 list(&handles),
-                names.as_ptr()
-            ))
-        }?;
-        Ok(Self::new(handle, context, devices))
+                names.as_ptr())) }?;
+        let mut program = Self::new(handle, context, devices);
+        program.built_in = true;
+        Ok(program)
     }
 
     pub fn build(&self, devices: &[Arc<Device>], options: Option<&[u8]>, compile_only: bool) -> ClResult<()> {
         let (handles, options) = (handles(devices), options.map(c_string).transpose()?);
+        self.last_built.lock().clone_from(&handles);
         let (program, count, devices, options) =
             (self.handle.0, handles.len() as u32, list(&handles), pointer(&options));
         // SAFETY: the handles are live, and the options are null or terminated.
@@ -161,9 +166,22 @@ impl Program {
     }
 
     pub fn describe(&self) -> InfoTable {
+        // Intel's runtime crashes when asked about the kernels of a binary that has not been built.
+        let built = self.built_in || self.devices.iter().any(|device| self.is_built_for(device));
         let names = [CL_PROGRAM_NUM_KERNELS, CL_PROGRAM_KERNEL_NAMES];
         let scope = [CL_PROGRAM_SCOPE_GLOBAL_CTORS_PRESENT, CL_PROGRAM_SCOPE_GLOBAL_DTORS_PRESENT];
-        table(names.into_iter().chain(scope), |name| info!(clGetProgramInfo(self.handle.0, name)))
+        table(names.into_iter().chain(scope), |name| {
+            require(built, CL_INVALID_PROGRAM_EXECUTABLE)?;
+            info!(clGetProgramInfo(self.handle.0, name))
+        })
+    }
+
+    fn build_number(&self, device: &Device, name: cl_program_build_info) -> Option<u64> {
+        info!(clGetProgramBuildInfo(self.handle.0, device.handle.0, name)).ok().map(|value| info::number(&value))
+    }
+
+    fn is_built_for(&self, device: &Device) -> bool {
+        self.build_number(device, CL_PROGRAM_BUILD_STATUS) == Some(CL_BUILD_SUCCESS as u64)
     }
 
     pub fn describe_build(&self, device: &Device) -> InfoTable {
@@ -194,7 +212,12 @@ impl Program {
             })?;
         }
         // The driver's order of devices need not be ours, and PoCL lists a sub-device's root.
-        let order = numbers(CL_PROGRAM_DEVICES)?;
+        let mut order = numbers(CL_PROGRAM_DEVICES)?;
+        // After a build for some of the devices, PoCL lists all devices but only those binaries.
+        let last_built = self.last_built.lock().clone();
+        if binaries.len() < order.len() && binaries.len() == last_built.len() {
+            order = last_built.iter().map(|device| device.0 as u64).collect();
+        }
         let binaries: Vec<Bytes> = binaries.into_iter().map(Bytes::from).collect();
         let find = |device: &Arc<Device>| {
             let position =

@@ -1,10 +1,12 @@
 use std::ffi::CStr;
 use std::ptr;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use farcl_proto::place::Kind;
 use farcl_proto::{ClResult, Property, check, require};
 use opencl_sys::cl_function_types::clCreateCommandQueueWithProperties_t;
+use opencl_sys::cl_icd::_cl_icd_dispatch;
 use opencl_sys::*;
 
 use super::api::{Handle, list, property_list};
@@ -14,7 +16,7 @@ pub struct Queue {
     pub(super) handle: Handle,
     pub context: Arc<Context>,
     pub device: Arc<Device>,
-    flags: cl_command_queue_properties,
+    flags: AtomicU64,
 }
 
 release_on_drop!(Queue, clReleaseCommandQueue);
@@ -77,23 +79,34 @@ impl Queue {
                 )
             }
         }?;
-        Ok(Self { handle, context, device, flags })
+        Ok(Self { handle, context, device, flags: flags.into() })
     }
 
     pub fn in_order(&self) -> bool {
-        self.flags & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE == 0
+        self.flags.load(Relaxed) & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE == 0
     }
 
     pub fn profiles(&self) -> bool {
-        self.flags & CL_QUEUE_PROFILING_ENABLE != 0
+        self.flags.load(Relaxed) & CL_QUEUE_PROFILING_ENABLE != 0
     }
 
     pub fn on_device(&self) -> bool {
-        self.flags & CL_QUEUE_ON_DEVICE != 0
+        self.flags.load(Relaxed) & CL_QUEUE_ON_DEVICE != 0
     }
 
     pub fn info(&self, name: u32) -> ClResult<Vec<u8>> {
         info!(clGetCommandQueueInfo(self.handle.0, name))
+    }
+
+    pub fn change_flags(&self, flags: cl_command_queue_properties, enable: bool) -> ClResult<()> {
+        // SAFETY: a handle starts with its driver's dispatch table. The slot is read here because PoCL
+        // leaves it null, and a loader would jump there.
+        check(unsafe {
+            let change = (**self.handle.0.cast::<*const _cl_icd_dispatch>()).clSetCommandQueueProperty;
+            change.ok_or(CL_INVALID_OPERATION)?(self.handle.0, flags, enable.into(), &mut 0)
+        })?;
+        if enable { self.flags.fetch_or(flags, Relaxed) } else { self.flags.fetch_and(!flags, Relaxed) };
+        Ok(())
     }
 
     pub fn make_default(&self) -> ClResult<()> {

@@ -21,8 +21,9 @@ impl Sampler {
             unsafe { create!(clCreateSampler(context, normalized, addressing, filter)) }
         } else {
             let allowed = Vec::from_iter(CL_SAMPLER_NORMALIZED_COORDS..=CL_SAMPLER_LOD_MAX);
-            let properties = property_list(properties, &allowed)?;
-            // SAFETY: the list is null or terminated, and holds only numbers.
+            // PoCL refuses a null list.
+            let properties = [property_list(properties, &allowed)?, vec![0]].concat();
+            // SAFETY: the list is terminated, and holds only numbers.
             unsafe { create!(clCreateSamplerWithProperties(context, list(&properties))) }
         }?;
         Ok(Self { handle })

@@ -196,6 +196,7 @@ impl Dispatcher {
             Kind::PartitionDevice(command) => objects.partition_device(&command).map(Outcome::Done),
             Kind::CreateContext(command) => objects.create_context(&command).map(Outcome::done),
             Kind::CreateQueue(command) => objects.create_queue(&command).map(Outcome::done),
+            Kind::ChangeQueue(change) => objects.resources.queues.get(change.queue)?.change_flags(change.flags, change.enable).map(Outcome::done),
             Kind::SetDefaultDeviceQueue(id) => {
                 objects.resources.queues.get(id)?.make_default().map(Outcome::done)
             }

@@ -6,6 +6,7 @@ mod discovery;
 mod faults;
 mod namespaces;
 mod pipelining;
+mod protocol;
 mod role;
 mod run;
 mod serve;
