@@ -16,6 +16,10 @@ use clap::{Parser, Subcommand};
 use farcl_link::ServerUrl;
 use farcl_link::config::ClientConfig;
 
+/// The C library gives large blocks back to the kernel at once, and each transfer would fault them in again.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 /// Runs unmodified OpenCL programs on remote devices.
 #[derive(Parser)]
 #[command(name = "farcl", version)]

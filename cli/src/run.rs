@@ -6,7 +6,7 @@ use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::{Command, ExitCode, ExitStatus};
 
 use anyhow::Context as _;
-use farcl_link::config::SERVERS;
+use farcl_link::config::{SERVERS, variable};
 use farcl_link::{Address, ServerUrl};
 use farcl_server::gateway::{Gateway, Options};
 
@@ -30,6 +30,10 @@ pub fn run(arguments: Arguments) -> anyhow::Result<ExitCode> {
         .args(&arguments.program[1..])
         .env("OCL_ICD_VENDORS", icd.vendors.join(""))
         .env("OCL_ICD_FILENAMES", &icd.library);
+    // The program may change its folder before its first OpenCL call.
+    if let Some(config) = variable("FARCL_CONFIG") {
+        command.env("FARCL_CONFIG", std::path::absolute(config)?);
+    }
     if urls.is_empty() {
         return crate::runtime()?.block_on(with_private_server(command));
     }

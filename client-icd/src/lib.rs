@@ -12,5 +12,9 @@ mod icd;
 mod os;
 mod session;
 
+/// The C library gives large blocks back to the kernel at once, and each transfer would fault them in again.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 #[cfg(not(all(target_os = "linux", target_pointer_width = "64", target_endian = "little")))]
 compile_error!("farcl runs on 64-bit little-endian Linux: sizes and buffers cross the network as they are");

@@ -11,14 +11,19 @@ use futures_util::stream::BoxStream;
 use hyper_util::rt::TokioIo;
 use hyper_util::service::TowerToHyperService;
 use parking_lot::Mutex;
+use rustix::event::{PollFd, PollFlags, Timespec};
+use rustix::net::RecvFlags;
 use subtle::ConstantTimeEq;
 use tokio::sync::oneshot;
 use tonic::{Request, Response, Status, Streaming};
 
-use crate::Pipe;
-use crate::pipe::{Incoming, Outgoing};
+use crate::grpc::{GrpcPipe, Incoming, Outgoing};
+use crate::local::{self, LocalPipe};
+use crate::pipe::Transport;
 use crate::reactor::{FRAME, Reactor, SEND_BUFFER, Spawner, WINDOW};
+use crate::rings::Rings;
 use crate::socket::{Io, Socket, Stream};
+use crate::{Pipe, descriptors};
 
 pub enum Accepted {
     Commands(Pipe<pb::Reports, pb::Batch>),
@@ -32,6 +37,18 @@ pub fn accept(
     ticket: String,
     deadline: Instant,
 ) -> Option<Accepted> {
+    let (mut first, patience) =
+        ([0], Timespec::try_from(deadline.saturating_duration_since(Instant::now())).ok()?);
+    rustix::io::retry_on_intr(|| {
+        rustix::event::poll(&mut [PollFd::new(&fd, PollFlags::IN)], Some(&patience))
+    })
+    .ok()?;
+    rustix::net::recv(&fd, &mut first, RecvFlags::PEEK | RecvFlags::DONTWAIT)
+        .ok()
+        .filter(|(length, _)| *length == 1)?;
+    if first == [local::HELLO] {
+        return accept_local(fd, &ticket);
+    }
     let mut reactor = Reactor::new(Socket::new(fd));
     let (stream, spawner) = (Stream(reactor.socket.clone()), reactor.spawner.clone());
     let (sender, called) = oneshot::channel();
@@ -56,6 +73,17 @@ pub fn accept(
         connection.await.ok()
     });
     Some(reactor.block_on(deadline, called)?.ok()?(reactor))
+}
+
+fn accept_local(fd: OwnedFd, ticket: &str) -> Option<Accepted> {
+    let mut hello = vec![0; 2 + ticket.len()];
+    let (_, file) = descriptors::receive(&fd, &mut hello, RecvFlags::DONTWAIT).ok()?;
+    let rings = Rings::open(&file.filter(|_| hello[2..].ct_eq(ticket.as_bytes()).into())?).ok()?;
+    match hello[1] {
+        local::COMMANDS => Some(Accepted::Commands(Pipe(Transport::Local(LocalPipe::new(fd, rings))))),
+        local::LANE => Some(Accepted::Lane(Pipe(Transport::Local(LocalPipe::new(fd, rings))))),
+        _ => None,
+    }
 }
 
 /// Whether a request carries this secret as its bearer token. The time taken does not
@@ -91,7 +119,7 @@ impl Service {
         let ((outgoing, responses), (incoming, collector)) = (Outgoing::pair(), Incoming::pair());
         self.spawner.spawn(collector.collect(Ok(request.into_inner())));
         // Nobody listens after the deadline, and then the connection closes.
-        let _ = first_call.send(Box::new(move |reactor| wrap(Pipe::new(reactor, outgoing, incoming))));
+        let _ = first_call.send(Box::new(move |reactor| wrap(GrpcPipe::start(reactor, outgoing, incoming))));
         Ok(Response::new(responses.map(Ok).boxed()))
     }
 }

@@ -97,7 +97,10 @@ pub fn read_text(path: &Path) -> io::Result<String> {
 pub fn parse_toml<T: serde::de::DeserializeOwned>(path: &Path, text: &str) -> Result<T, String> {
     toml::from_str(text).map_err(|error| {
         let place = line_of(path, text, error.span().map_or(0, |span| span.start));
-        let message = error.message().split('"').step_by(2).collect::<Vec<_>>().join("\"…\"");
+        let message = match error.message().split_once('"').zip(error.message().rsplit_once('"')) {
+            Some(((before, rest), (_, after))) if rest.contains('"') => format!("{before}\"…\"{after}"),
+            _ => error.message().to_owned(),
+        };
         format!("{place}: {}", farcl_proto::printable(&message))
     })
 }

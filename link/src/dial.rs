@@ -1,7 +1,8 @@
 //! The client's side: calls to a gateway, and connections to the worker that it starts.
 
+use std::io::IoSlice;
 use std::net::{SocketAddr, TcpStream, ToSocketAddrs};
-use std::os::fd::OwnedFd;
+use std::os::fd::{AsFd, OwnedFd};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::task::{Context, Poll};
@@ -13,15 +14,19 @@ use farcl_proto::{self as pb, preface};
 use futures_util::future::BoxFuture;
 use hyper::client::conn::http2;
 use hyper_util::rt::TokioIo;
+use prost::Message;
 use rustix::net::{self, SendFlags};
 use rustls::pki_types::ServerName;
 use tonic::body::Body;
 use tonic::{Request, Response, Status, Streaming};
 
-use crate::pipe::{Incoming, Outgoing};
+use crate::grpc::{GrpcPipe, Incoming, Outgoing};
+use crate::local::{self, LocalPipe};
+use crate::pipe::Transport;
 use crate::reactor::{FRAME, Reactor, SEND_BUFFER, Spawner, WINDOW};
+use crate::rings::Rings;
 use crate::socket::{Io, Socket, Stream};
-use crate::{Address, Error, Pipe, ServerUrl, tls};
+use crate::{Address, Error, Pipe, ServerUrl, descriptors, tls};
 
 /// A resolved address. A session's connections all go to the one that answered `Open`.
 #[derive(Clone)]
@@ -150,6 +155,10 @@ impl Gateway {
         };
         let (peer, fd) = Peer::find(&url.address, deadline)?;
         let mut reactor = Reactor::new(Socket::new(fd));
+        if matches!(peer, Peer::Unix(_)) {
+            // Any descriptor shows the gateway whether they get through; with a forwarder in between, none do.
+            reactor.socket.enclose(rustix::event::eventfd(0, rustix::event::EventfdFlags::CLOEXEC).ok());
+        }
         let opening =
             Channel::open(Stream(reactor.socket.clone()), reactor.spawner.clone(), tls, url.token.clone());
         let channel = reactor.block_on(deadline, opening).ok_or(Error::Silent)??;
@@ -162,7 +171,12 @@ impl Gateway {
         &mut self,
         call: impl Future<Output = Result<Response<T>, Status>> + Send + 'static,
     ) -> Result<T, Error> {
-        Ok(self.reactor.block_on(self.deadline, call).ok_or(Error::Silent)??.into_inner())
+        match self.reactor.block_on(self.deadline, call).ok_or(Error::Silent)?.map_err(Error::from) {
+            Err(Error::Broken(cause)) if !self.secure && matches!(self.peer, Peer::Tcp(_)) => {
+                Err(Error::Broken(format!("{cause}; if it uses TLS, the URL starts with farcl://")))
+            }
+            answer => answer.map(Response::into_inner),
+        }
     }
 
     pub fn status(&mut self) -> Result<pb::StatusResponse, Error> {
@@ -181,7 +195,13 @@ impl Gateway {
             let name = ServerName::IpAddress(std::net::Ipv4Addr::UNSPECIFIED.into());
             tls = Some(Tls(tls::client(Some(pin), None)?, name));
         }
-        let dialer = SessionDialer { peer: self.peer.clone(), session, ticket: response.ticket.clone(), tls };
+        let dialer = SessionDialer {
+            peer: self.peer.clone(),
+            session,
+            ticket: response.ticket.clone(),
+            tls,
+            local: response.shared_memory && matches!(self.peer, Peer::Unix(_)),
+        };
         Ok((response, dialer))
     }
 }
@@ -193,22 +213,25 @@ pub struct SessionDialer {
     session: preface::SessionId,
     ticket: String,
     tls: Option<Tls>,
+    /// Whether messages go through shared memory.
+    local: bool,
 }
 
 impl SessionDialer {
     /// The command stream. Its handshakes go on as the pipe is pumped.
     pub fn commands(&self, timeout: Duration) -> Result<Pipe<pb::Batch, pb::Reports>, Error> {
-        self.dial(timeout, |mut client, request| async move { client.run(request).await })
+        self.dial(timeout, local::COMMANDS, |mut client, request| async move { client.run(request).await })
     }
 
     /// One more lane for bulk data.
     pub fn lane(&self, timeout: Duration) -> Result<Pipe<pb::Piece, pb::PieceResult>, Error> {
-        self.dial(timeout, |mut client, request| async move { client.transfer(request).await })
+        self.dial(timeout, local::LANE, |mut client, request| async move { client.transfer(request).await })
     }
 
-    fn dial<Out: Send + 'static, In: Send + 'static, Call>(
+    fn dial<Out: Message + 'static, In: Message + Default + 'static, Call>(
         &self,
         timeout: Duration,
+        role: u8,
         call: impl FnOnce(WorkerClient<Channel>, Request<Outgoing<Out>>) -> Call + Send + 'static,
     ) -> Result<Pipe<Out, In>, Error>
     where
@@ -217,6 +240,13 @@ impl SessionDialer {
         let fd = self.peer.connect(timeout)?;
         net::send(&fd, &preface::encode(&self.session), SendFlags::NOSIGNAL)
             .map_err(|error| Error::Connect(error.into()))?;
+        // Where no shared memory can be had, the socket does as well.
+        if let Some((rings, file)) = self.local.then(Rings::create).and_then(Result::ok) {
+            let hello = [&[local::HELLO, role], self.ticket.as_bytes()].concat();
+            descriptors::send(&fd, &[IoSlice::new(&hello)], Some(file.as_fd()))
+                .map_err(|error| Error::Connect(error.into()))?;
+            return Ok(Pipe(Transport::Local(LocalPipe::new(fd, rings))));
+        }
         let reactor = Reactor::new(Socket::new(fd));
         let stream = Stream(reactor.socket.clone());
         let opening =
@@ -232,6 +262,6 @@ impl SessionDialer {
             };
             collector.collect(stream.await).await;
         });
-        Ok(Pipe::new(reactor, outgoing, incoming))
+        Ok(GrpcPipe::start(reactor, outgoing, incoming))
     }
 }

@@ -53,7 +53,11 @@ impl Error {
         }
         // rustls has a long way of saying that the peer has gone.
         let text = error.to_string();
-        Self::Broken(if text.contains("close_notify") { "it closed".to_owned() } else { farcl_proto::printable(&text) })
+        Self::Broken(if text.contains("close_notify") {
+            "it closed".to_owned()
+        } else {
+            farcl_proto::printable(&text)
+        })
     }
 }
 

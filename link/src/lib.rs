@@ -6,11 +6,17 @@
 mod accept;
 mod bell;
 pub mod config;
+pub mod descriptors;
 mod dial;
 mod error;
+mod grpc;
+mod local;
 mod pipe;
 mod reactor;
+#[allow(unsafe_code)]
+mod rings;
 mod socket;
+mod spin;
 pub mod tls;
 mod url;
 
@@ -19,17 +25,5 @@ pub use bell::Bell;
 pub use dial::{Gateway, SessionDialer};
 pub use error::Error;
 pub use pipe::{Closed, Pipe, Waiter};
-pub use url::{Address, ServerUrl};
-
-use std::sync::OnceLock;
-use std::time::Duration;
-
-/// How long a thread polls for a message before it sleeps. Waking up costs as much as a
-/// round trip on a fast link, but polling only pays where cores are spare.
-pub fn spin_time() -> Duration {
-    static TIME: OnceLock<Duration> = OnceLock::new();
-    *TIME.get_or_init(|| {
-        let spare = std::thread::available_parallelism().is_ok_and(|cores| cores.get() >= 4);
-        Duration::from_micros(if spare { 200 } else { 0 })
-    })
-}
+pub use spin::{Spin, cores};
+pub use url::{Address, ServerUrl, is_token_byte};

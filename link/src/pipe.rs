@@ -1,16 +1,15 @@
-//! One bidirectional gRPC stream, used without `async`.
+//! One stream of messages in both directions, used without `async`.
 
-use std::collections::VecDeque;
 use std::os::fd::{AsFd, BorrowedFd};
-use std::pin::Pin;
 use std::sync::Arc;
-use std::task::{Context, Poll, Waker};
+use std::sync::atomic::Ordering::SeqCst;
 use std::time::Duration;
 
-use parking_lot::Mutex;
+use prost::Message;
 use rustix::event::{PollFd, PollFlags, Timespec};
 
-use crate::reactor::Reactor;
+use crate::grpc::GrpcPipe;
+use crate::local::{Channel, LocalPipe};
 use crate::socket::Socket;
 use crate::{Bell, Error};
 
@@ -19,173 +18,142 @@ use crate::{Bell, Error};
 #[error("{0}")]
 pub struct Closed(Arc<Error>);
 
-/// No method blocks: a thread that has nothing to do sleeps in a [`Waiter`].
-pub struct Pipe<Out, In> {
-    reactor: Reactor,
-    outgoing: Outgoing<Out>,
-    incoming: Incoming<In>,
+impl From<Error> for Closed {
+    fn from(cause: Error) -> Self {
+        Self(Arc::new(cause))
+    }
 }
 
-impl<Out, In> Pipe<Out, In> {
-    pub(crate) fn new(mut reactor: Reactor, outgoing: Outgoing<Out>, incoming: Incoming<In>) -> Self {
-        reactor.run();
-        Self { reactor, outgoing, incoming }
-    }
+/// No method blocks: a thread that has nothing to do sleeps in a [`Waiter`].
+pub struct Pipe<Out, In>(pub(crate) Transport<Out, In>);
 
-    /// Writes as much as the socket takes, and keeps the rest. `weight` is the message's rough size.
-    pub fn send(&mut self, message: Out, weight: usize) {
-        let mut queue = self.outgoing.0.lock();
-        queue.weight += weight;
-        queue.messages.push_back((message, weight));
-        if let Some(waker) = queue.waker.take() {
-            waker.wake();
+pub(crate) enum Transport<Out, In> {
+    Grpc(GrpcPipe<Out, In>),
+    Local(LocalPipe<Out, In>),
+}
+
+macro_rules! either {
+    ($transport:expr, $method:ident) => {
+        match $transport {
+            Transport::Grpc(pipe) => pipe.$method(),
+            Transport::Local(pipe) => pipe.$method(),
         }
-        drop(queue);
-        self.reactor.run();
+    };
+}
+
+impl<Out: Message, In: Message + Default> Pipe<Out, In> {
+    /// Writes as much as the link takes, and keeps the rest. `weight` is the message's rough size.
+    pub fn send(&mut self, message: Out, weight: usize) {
+        match &mut self.0 {
+            Transport::Grpc(pipe) => pipe.send(message, weight),
+            Transport::Local(pipe) => pipe.send(&message),
+        }
     }
 
-    /// Reads from the socket once, and goes on writing. True if any bytes arrived.
+    /// Reads from the link once, and goes on writing. True if any bytes arrived.
     pub fn pump(&mut self) -> bool {
-        let arrived = self.reactor.socket.refresh();
-        self.reactor.run();
-        arrived
+        either!(&mut self.0, pump)
     }
 
-    /// Goes on writing, and leaves what arrives in the socket.
+    /// Goes on writing, and leaves what arrives in the link.
     pub fn write_more(&mut self) {
-        self.reactor.socket.retry_write();
-        self.reactor.run();
+        either!(&mut self.0, write_more)
     }
 
     /// The next message that [`Pipe::pump`] has brought in.
     pub fn receive(&mut self) -> Result<Option<In>, Closed> {
-        let mut inbox = self.incoming.0.lock();
-        match inbox.messages.pop_front() {
-            None => inbox.closed.clone().map_or(Ok(None), Err),
-            message => Ok(message),
-        }
+        either!(&mut self.0, receive)
     }
 
-    /// The weight of the messages that HTTP/2 has not taken yet.
+    /// The weight of the messages that the link has not taken yet.
     pub fn backlog(&self) -> usize {
-        self.outgoing.0.lock().weight
-    }
-
-    /// How many messages have not been encoded yet.
-    pub fn queued(&self) -> usize {
-        self.outgoing.0.lock().messages.len()
+        either!(&self.0, backlog)
     }
 
     /// Whether a send has left work that only more pumping and receiving will finish.
     pub fn needs_attention(&self) -> bool {
-        let inbox = self.incoming.0.lock();
-        !inbox.messages.is_empty()
-            || inbox.closed.is_some()
-            || self.backlog() > 0
-            || self.reactor.socket.interest() != PollFlags::IN
+        either!(&self.0, needs_attention)
+    }
+
+    /// Whether [`Pipe::receive`] has a message, or the end, to give.
+    pub fn has_message(&self) -> bool {
+        either!(&self.0, has_message)
+    }
+
+    /// How many messages have not been encoded yet.
+    pub fn queued(&self) -> usize {
+        if let Transport::Grpc(pipe) = &self.0 { pipe.queued() } else { 0 }
     }
 
     pub fn waiter(&self) -> Waiter {
-        Waiter(self.reactor.socket.clone())
+        match &self.0 {
+            Transport::Grpc(pipe) => Waiter::on(pipe.socket()),
+            Transport::Local(pipe) => Waiter(Source::Channel(pipe.channel.clone())),
+        }
     }
 }
 
 /// Sleeps on a pipe's socket without holding the pipe.
 #[derive(Clone)]
-pub struct Waiter(pub(crate) Arc<Socket>);
+pub struct Waiter(Source);
+
+#[derive(Clone)]
+enum Source {
+    Socket(Arc<Socket>),
+    Channel(Arc<Channel>),
+}
 
 impl Waiter {
+    pub(crate) fn on(socket: Arc<Socket>) -> Self {
+        Self(Source::Socket(socket))
+    }
+
     /// True if the pipe is worth pumping or the bell rang. It may return early for no reason.
     pub fn wait(&self, bell: Option<&Bell>, timeout: Option<Duration>) -> bool {
-        if bell.is_some_and(Bell::heard) {
-            return true;
+        bell.is_some_and(Bell::heard)
+            || match &self.0 {
+                Source::Socket(socket) => self.poll(socket.interest(), bell, timeout).is_some(),
+                Source::Channel(channel) => {
+                    channel.doze(true, || self.poll(PollFlags::IN, bell, timeout).is_some())
+                }
+            }
+    }
+
+    /// Sleeps until a blocked write may go on. False if none is blocked or the peer has gone:
+    /// then the pipe's backlog will not shrink by writing.
+    pub fn wait_to_write(&self) -> bool {
+        let alive = |events| self.poll(events, None, None).is_none_or(|ready| ready == events);
+        match &self.0 {
+            Source::Socket(socket) => socket.interest().contains(PollFlags::OUT) && alive(PollFlags::OUT),
+            Source::Channel(channel) => channel.doze(false, || alive(PollFlags::IN)),
         }
+    }
+
+    /// What the socket is ready for, unless the time ran out or a signal came.
+    fn poll(&self, events: PollFlags, bell: Option<&Bell>, timeout: Option<Duration>) -> Option<PollFlags> {
         let mut fds = [
-            PollFd::new(&self.0.fd, self.0.interest()),
-            PollFd::from_borrowed_fd(bell.map_or(self.0.fd.as_fd(), Bell::as_fd), PollFlags::IN),
+            PollFd::new(self, events),
+            PollFd::from_borrowed_fd(bell.map_or(self.as_fd(), Bell::as_fd), PollFlags::IN),
         ];
         let timeout = timeout.and_then(|timeout| Timespec::try_from(timeout).ok());
-        let polled = &mut fds[..1 + usize::from(bell.is_some())];
-        let ready = rustix::event::poll(polled, timeout.as_ref()).unwrap_or(0);
+        let ready =
+            rustix::event::poll(&mut fds[..1 + usize::from(bell.is_some())], timeout.as_ref()).unwrap_or(0);
         if let Some(bell) = bell.filter(|_| !fds[1].revents().is_empty()) {
             bell.drain();
             bell.heard();
         }
-        ready > 0
-    }
-
-    /// Sleeps until a blocked write can go on. False if none is blocked or the peer has gone:
-    /// then the pipe's backlog will not shrink without reading.
-    pub fn wait_to_write(&self) -> bool {
-        let mut fds = [PollFd::new(&self.0.fd, PollFlags::OUT)];
-        self.0.interest().contains(PollFlags::OUT)
-            && rustix::io::retry_on_intr(|| rustix::event::poll(&mut fds, None)).is_ok()
-            && fds[0].revents() == PollFlags::OUT
+        if let Source::Channel(channel) = &self.0 {
+            channel.rung.fetch_or(!fds[0].revents().is_empty(), SeqCst);
+        }
+        (ready > 0).then(|| fds[0].revents())
     }
 }
 
 impl AsFd for Waiter {
     fn as_fd(&self) -> BorrowedFd<'_> {
-        self.0.fd.as_fd()
-    }
-}
-
-struct Queue<T> {
-    messages: VecDeque<(T, usize)>,
-    weight: usize,
-    waker: Option<Waker>,
-}
-
-/// The messages to send, as the stream that tonic encodes.
-pub(crate) struct Outgoing<T>(Arc<Mutex<Queue<T>>>);
-
-impl<T> Outgoing<T> {
-    pub fn pair() -> (Self, Self) {
-        let queue = Arc::new(Mutex::new(Queue { messages: VecDeque::new(), weight: 0, waker: None }));
-        (Self(queue.clone()), Self(queue))
-    }
-}
-
-impl<T> futures_util::Stream for Outgoing<T> {
-    type Item = T;
-
-    fn poll_next(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Option<T>> {
-        let mut queue = self.0.lock();
-        let Some((message, weight)) = queue.messages.pop_front() else {
-            queue.waker = Some(cx.waker().clone());
-            return Poll::Pending;
-        };
-        queue.weight -= weight;
-        Poll::Ready(Some(message))
-    }
-}
-
-struct Inbox<T> {
-    messages: VecDeque<T>,
-    closed: Option<Closed>,
-}
-
-/// The messages that tonic has decoded.
-pub(crate) struct Incoming<T>(Arc<Mutex<Inbox<T>>>);
-
-impl<T> Incoming<T> {
-    pub fn pair() -> (Self, Self) {
-        let inbox = Arc::new(Mutex::new(Inbox { messages: VecDeque::new(), closed: None }));
-        (Self(inbox.clone()), Self(inbox))
-    }
-
-    /// Collects the stream's messages until it ends.
-    pub async fn collect(self, stream: Result<tonic::Streaming<T>, Error>) {
-        let cause = match stream {
-            Err(error) => error,
-            Ok(mut stream) => loop {
-                match stream.message().await {
-                    Ok(Some(message)) => self.0.lock().messages.push_back(message),
-                    Ok(None) => break Error::Broken("the stream ended".to_owned()),
-                    Err(status) => break status.into(),
-                }
-            },
-        };
-        self.0.lock().closed = Some(Closed(Arc::new(cause)));
+        match &self.0 {
+            Source::Socket(socket) => socket.fd.as_fd(),
+            Source::Channel(channel) => channel.socket.as_fd(),
+        }
     }
 }

@@ -96,7 +96,8 @@ impl Reactor {
             if let Ok(value) = receiver.try_recv() {
                 return Some(value);
             }
-            Waiter(self.socket.clone()).wait(None, Some(deadline.checked_duration_since(Instant::now())?));
+            Waiter::on(self.socket.clone())
+                .wait(None, Some(deadline.checked_duration_since(Instant::now())?));
         }
     }
 }

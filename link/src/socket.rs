@@ -1,7 +1,7 @@
 //! A socket that futures read and write, but only the thread that drives them receives from.
 
 use std::io::{self, IoSlice};
-use std::os::fd::OwnedFd;
+use std::os::fd::{AsFd, OwnedFd};
 use std::pin::Pin;
 use std::sync::Arc;
 use std::task::{Context, Poll, Waker};
@@ -10,8 +10,10 @@ use std::time::Duration;
 use parking_lot::Mutex;
 use rustix::event::PollFlags;
 use rustix::io::Errno;
-use rustix::net::{self, RecvFlags, SendAncillaryBuffer, SendFlags, sockopt};
+use rustix::net::{self, RecvFlags, sockopt};
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
+
+use crate::descriptors;
 
 /// rustls asks for a few kilobytes at a time; this saves it most of its system calls.
 const INPUT_SIZE: usize = 256 << 10;
@@ -29,6 +31,7 @@ struct State {
     reader: Option<Waker>,
     /// Set while a write waits for room.
     writer: Option<Waker>,
+    enclosure: Option<OwnedFd>,
 }
 
 impl Socket {
@@ -41,6 +44,11 @@ impl Socket {
         let _ = sockopt::set_tcp_keepcnt(&fd, 6);
         let state = State { input: Vec::with_capacity(INPUT_SIZE), ..State::default() };
         Arc::new(Self { fd, state: Mutex::new(state) })
+    }
+
+    /// Sends a descriptor with the next bytes.
+    pub fn enclose(&self, descriptor: Option<OwnedFd>) {
+        self.state.lock().enclosure = descriptor;
     }
 
     pub fn retry_write(&self) {
@@ -113,9 +121,8 @@ impl AsyncWrite for Stream {
         cx: &mut Context<'_>,
         data: &[IoSlice<'_>],
     ) -> Poll<io::Result<usize>> {
-        // The program that loaded the ICD may not ignore SIGPIPE.
-        let flags = SendFlags::DONTWAIT | SendFlags::NOSIGNAL;
-        match net::sendmsg(&self.0.fd, data, &mut SendAncillaryBuffer::default(), flags) {
+        let enclosure = self.0.state.lock().enclosure.take();
+        match descriptors::send(&self.0.fd, data, enclosure.as_ref().map(AsFd::as_fd)) {
             Err(Errno::AGAIN | Errno::INTR) => {
                 self.0.state.lock().writer = Some(cx.waker().clone());
                 Poll::Pending

@@ -36,7 +36,8 @@ impl FromStr for Address {
             return if path.is_empty() {
                 Err("the socket's path is missing")
             } else {
-                Ok(Self::Unix(path.into()))
+                // The program may change its folder before it connects.
+                Ok(Self::Unix(std::path::absolute(path).map_err(|_| "the current folder is gone")?))
             };
         }
         let (host, port) = match text.strip_prefix('[') {
@@ -112,14 +113,20 @@ impl FromStr for ServerUrl {
         };
         let (token, address) =
             rest.rsplit_once('@').map_or((None, rest), |(token, rest)| (Some(token), rest));
-        if token.is_some_and(|token| token.is_empty() || !token.bytes().all(|byte| byte.is_ascii_graphic())) {
-            return Err("the token is empty or has spaces or non-ASCII characters");
+        if token.is_some_and(|token| token.is_empty() || !token.bytes().all(is_token_byte)) {
+            return Err(
+                "the token is empty or has a character that tokens do not; separate URLs with commas",
+            );
         }
         match address.trim_end_matches('/').parse()? {
             Address::Unix(_) => Err("a socket's URL starts with unix:"),
             address => Ok(Self { address, tls, token: token.map(str::to_owned), pin }),
         }
     }
+}
+
+pub fn is_token_byte(byte: u8) -> bool {
+    byte.is_ascii_alphanumeric() || b"-._~+/=".contains(&byte)
 }
 
 fn parse_pin(query: &str) -> Result<Pin, &'static str> {
@@ -157,6 +164,7 @@ mod tests {
             ("farcl://t@::1", "brackets"),
             ("farcl://t@gpu3?pin=12", "64 hexadecimal"),
             ("farcl://@gpu3", "token"),
+            ("farcl://a@one;farcl://b@two", "commas"),
             ("unix:", "path"),
         ] {
             assert!(text.parse::<ServerUrl>().err().unwrap().contains(fault), "{text}");

@@ -2,16 +2,14 @@
 //!
 //! Each message is its length in four bytes, then its protobuf encoding.
 
-use std::io::{self, IoSlice, IoSliceMut, Read, Write};
-use std::mem::MaybeUninit;
+use std::io::{self, IoSlice, Read, Write};
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::os::unix::net::UnixStream;
 
+use farcl_link::descriptors;
 use farcl_proto as pb;
 use prost::Message;
-use rustix::net::{
-    self, RecvAncillaryBuffer, RecvAncillaryMessage, SendAncillaryBuffer, SendAncillaryMessage,
-};
+use rustix::net::RecvFlags;
 use tokio::io::{AsyncRead, AsyncReadExt};
 
 const MAX_LENGTH: u32 = 4 << 20;
@@ -50,30 +48,15 @@ fn frame(message: &impl Message) -> Vec<u8> {
 
 /// Fails at once if the worker has stopped reading.
 pub fn send_order(socket: impl AsFd, order: &Order, connection: Option<BorrowedFd<'_>>) -> io::Result<()> {
-    let (frame, fds) = (frame(order), Vec::from_iter(connection));
-    let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))];
-    let mut ancillary = SendAncillaryBuffer::new(&mut space);
-    if !fds.is_empty() {
-        ancillary.push(SendAncillaryMessage::ScmRights(&fds));
-    }
-    let flags = net::SendFlags::NOSIGNAL | net::SendFlags::DONTWAIT;
-    let sent = net::sendmsg(socket, &[IoSlice::new(&frame)], &mut ancillary, flags)?;
+    let frame = frame(order);
+    let sent = descriptors::send(socket, &[IoSlice::new(&frame)], connection)?;
     if sent == frame.len() { Ok(()) } else { Err(io::ErrorKind::WriteZero.into()) }
 }
 
 pub fn receive_order(mut socket: &UnixStream) -> io::Result<(Order, Option<OwnedFd>)> {
     let mut length = [0; 4];
-    let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))];
-    let mut ancillary = RecvAncillaryBuffer::new(&mut space);
-    let flags = net::RecvFlags::CMSG_CLOEXEC;
-    let received = rustix::io::retry_on_intr(|| {
-        net::recvmsg(socket, &mut [IoSliceMut::new(&mut length)], &mut ancillary, flags)
-    })?;
-    socket.read_exact(&mut length[received.bytes..])?;
-    let connection = ancillary.drain().find_map(|message| match message {
-        RecvAncillaryMessage::ScmRights(mut fds) => fds.next(),
-        _ => None,
-    });
+    let (received, connection) = descriptors::receive(socket, &mut length, RecvFlags::empty())?;
+    socket.read_exact(&mut length[received..])?;
     let mut body = vec![0; u32::from_be_bytes(length) as usize];
     socket.read_exact(&mut body)?;
     Ok((Order::decode(&body[..])?, connection))

@@ -65,3 +65,26 @@ TEST(overlapping_maps_are_counted_and_unmapped_one_by_one) {
     OK(clFinish(queue));
     EQUAL(INFO(cl_uint, clGetMemObjectInfo, buffer, CL_MEM_MAP_COUNT), 0);
 }
+
+TEST(mapped_memory_outlives_its_buffer_until_the_unmap_has_run) {
+    enum { SIZE = 2 << 20 };
+    cl_mem source = CREATE(clCreateBuffer, context, CL_MEM_COPY_HOST_PTR, SIZE, noise(SIZE, 1));
+    for (int round = 0; round < 20; round++) {
+        cl_mem staging = CREATE(clCreateBuffer, context, CL_MEM_ALLOC_HOST_PTR, SIZE, NULL);
+        void *mapped = CREATE(clEnqueueMapBuffer, queue, staging, CL_TRUE, CL_MAP_READ, 0, SIZE, NO_EVENTS);
+        OK(clEnqueueReadBuffer(queue, source, CL_FALSE, 0, 65536, mapped, NO_EVENTS));
+        OK(clEnqueueUnmapMemObject(queue, staging, mapped, NO_EVENTS));
+        OK(clReleaseMemObject(staging));
+        OK(clFinish(queue));
+    }
+}
+
+TEST_ON(INTEL, a_map_does_not_wait_for_unrelated_commands_of_an_out_of_order_queue) {
+    cl_command_queue loose = CREATE(clCreateCommandQueue, context, device, CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE);
+    cl_mem gated = CREATE(clCreateBuffer, context, 0, 64, NULL), other = CREATE(clCreateBuffer, context, 0, 64, NULL);
+    cl_event gate = CREATE(clCreateUserEvent, context);
+    OK(clEnqueueFillBuffer(loose, gated, "x", 1, 0, 64, 1, &gate, NULL));
+    CREATE(clEnqueueMapBuffer, loose, other, CL_TRUE, CL_MAP_WRITE_INVALIDATE_REGION, 0, 64, NO_EVENTS);
+    OK(clSetUserEventStatus(gate, CL_COMPLETE));
+    OK(clFinish(loose));
+}

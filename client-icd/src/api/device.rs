@@ -49,7 +49,8 @@ pub fn partition(
 }
 
 fn timed(device: Ref<Device>) -> ClResult<Arc<Device>> {
-    let has_timer = |device: &Arc<Device>| device.platform.info.number(CL_PLATFORM_HOST_TIMER_RESOLUTION) != 0;
+    let has_timer =
+        |device: &Arc<Device>| device.platform.info.number(CL_PLATFORM_HOST_TIMER_RESOLUTION) != 0;
     Some(device.get()?).filter(has_timer).ok_or(CL_INVALID_OPERATION)
 }
 

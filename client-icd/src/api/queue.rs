@@ -41,7 +41,12 @@ pub fn create_with_properties(
     Ok(handles::retain(&Queue::create(context, device, properties.pairs, properties.given)?))
 }
 
-pub fn change_flags(queue: Ref<Queue>, flags: cl_command_queue_properties, enable: cl_bool, old: Out<u64>) -> ClResult<()> {
+pub fn change_flags(
+    queue: Ref<Queue>,
+    flags: cl_command_queue_properties,
+    enable: cl_bool,
+    old: Out<u64>,
+) -> ClResult<()> {
     let queue = queue.host_queue()?;
     require(flags & !HOST_FLAGS == 0, CL_INVALID_VALUE)?;
     old.set(queue.change_flags(flags, enable != CL_FALSE)?);
@@ -79,7 +84,7 @@ pub fn finish(queue: Ref<Queue>) -> ClResult<()> {
 }
 
 pub fn marker(queue: Ref<Queue>, count: cl_uint, waits: Waits, event: Out<Raw>) -> ClResult<()> {
-    submit(&queue.host_queue()?, Operation::nothing(CL_COMMAND_MARKER), CL_FALSE, count, waits, event)
+    submit(&queue.host_queue()?, Operation::marker(), CL_FALSE, count, waits, event)
 }
 
 pub fn barrier(queue: Ref<Queue>, count: cl_uint, waits: Waits, event: Out<Raw>) -> ClResult<()> {

@@ -44,7 +44,10 @@ pub fn enqueue_free(
 ) -> ClResult<()> {
     let queue = svm_queue(queue)?;
     let (mut pointers, owner) = (pointers.list(pointer_count, CL_INVALID_VALUE)?, queue.clone());
+    // The function may wait for something that the program does after its next call.
+    let gate = function.0.map(|_| queue.session().gate());
     let free = move || {
+        let _gate = gate;
         match function.0 {
             // SAFETY: the program gave this function for these arguments.
             Some(free) => unsafe {

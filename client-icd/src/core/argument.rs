@@ -70,7 +70,9 @@ impl Kernel {
         let (argument, doubt) = match read {
             // OpenCL 3.1 allows this, so a driver of that version would.
             None if size == 0 && parameter == Parameter::Local => return Err(CL_INVALID_ARG_SIZE),
-            None => { let fine = parameter == Parameter::Local || (parameter == Parameter::Buffer && size == HANDLE_SIZE);
+            None => {
+                let fine =
+                    parameter == Parameter::Local || (parameter == Parameter::Buffer && size == HANDLE_SIZE);
                 (Argument::Null(size as u64), (!fine).then_some([0, size as u64]))
             }
             Some(_) if parameter == Parameter::Local => return Err(CL_INVALID_ARG_VALUE),

@@ -2,7 +2,7 @@ use std::sync::{Arc, OnceLock};
 
 use farcl_proto::command::Kind;
 use farcl_proto::query::Subject;
-use farcl_proto::{self as pb, ClResult, InfoTable, ids, info, require};
+use farcl_proto::{self as pb, ClResult, InfoTable, ids, info};
 use opencl_sys::*;
 
 use super::platform::lookup;
@@ -101,7 +101,6 @@ impl Device {
 
     /// The device's time and the host's, which is the server's.
     pub fn timers(&self) -> ClResult<[u64; 2]> {
-        
         let times = self.session().query(pb::Query {
             subject: Subject::Timers.into(),
             object: self.id,

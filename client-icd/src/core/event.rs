@@ -2,18 +2,16 @@ use std::sync::Arc;
 
 use farcl_proto::{ClResult, require};
 use opencl_sys::*;
-use parking_lot::Mutex;
 
 use super::{Context, Describe, Queue, object, value};
 use crate::icd::handles::{self, Handle, Object};
-use crate::session::{Gate, LOST, Progress};
+use crate::session::{LOST, Progress};
 
 pub struct Event {
     handle: Handle,
     pub progress: Arc<Progress>,
     command_type: cl_command_type,
-    /// Held by a user event until it is set.
-    gate: Mutex<Option<Gate>>,
+
     /// None for a user event.
     queue: Option<Arc<Queue>>,
     pub context: Arc<Context>,
@@ -28,23 +26,15 @@ impl Event {
         progress: Arc<Progress>,
     ) -> Arc<Self> {
         let (context, queue) = (queue.context.clone(), Some(queue.clone()));
-        handles::register(|handle| Self {
-            handle,
-            progress,
-            command_type,
-            gate: Mutex::new(None),
-            queue,
-            context,
-        })
+        handles::register(|handle| Self { handle, progress, command_type, queue, context })
     }
 
     pub fn user(context: Arc<Context>) -> Arc<Self> {
-        let (progress, gate) = (Progress::manual(), Mutex::new(Some(context.session().gate())));
+        let progress = Progress::manual(context.session());
         handles::register(|handle| Self {
             handle,
             progress,
             command_type: CL_COMMAND_USER,
-            gate,
             queue: None,
             context,
         })
@@ -53,9 +43,7 @@ impl Event {
     pub fn set_status(&self, status: cl_int) -> ClResult<()> {
         require(self.queue.is_none(), CL_INVALID_EVENT)?;
         require(status <= CL_COMPLETE, CL_INVALID_VALUE)?;
-        let _gate = self.gate.lock().take().ok_or(CL_INVALID_OPERATION)?;
-        self.context.session().set_user_event(&self.progress, status);
-        Ok(())
+        self.context.session().set_user_event(&self.progress, status)
     }
 
     /// A program may poll this in a loop, so it sends what is pending and looks for news.

@@ -14,6 +14,8 @@ pub struct Image {
     pub element: u64,
     /// The layout of its host memory, or of its buffer.
     pub pitches: Pitches,
+    /// The row pitch of a 1D array in that layout, which may be less than the distance between layers.
+    array_row_pitch: u64,
 }
 
 /// The arguments of `clCreateImage`. The pitches in `description` are the program's.
@@ -44,6 +46,7 @@ impl Image {
     /// The row and slice pitches that a program is told for this layout.
     pub fn told_pitches(&self, pitches: Pitches) -> [u64; 2] {
         match self.description.image_type {
+            CL_MEM_OBJECT_IMAGE1D_ARRAY if pitches == self.pitches => [self.array_row_pitch, pitches.row],
             CL_MEM_OBJECT_IMAGE1D_ARRAY => [pitches.row, pitches.row],
             CL_MEM_OBJECT_IMAGE3D | CL_MEM_OBJECT_IMAGE2D_ARRAY => [pitches.row, pitches.slice],
             _ => [pitches.row, 0],
@@ -79,9 +82,16 @@ impl Memory {
         let extent = description.extent(0);
         extent.bytes(element).ok_or(CL_INVALID_IMAGE_SIZE)?;
         // The host memory of an image that is too large is rarely as large, so this comes before it is read.
-        let fits = extent.array().into_iter().zip(limits(description.image_type)).all(|(size, limit)| size <= limit.map_or(1, |name| context.most(name)));
+        let fits = extent
+            .array()
+            .into_iter()
+            .zip(limits(description.image_type))
+            .all(|(size, limit)| size <= limit.map_or(1, |name| context.most(name)));
         require(fits, CL_INVALID_IMAGE_SIZE)?;
-        let mut image = Image { description, element, pitches: Pitches { row: 0, slice: 0 } };
+        let array_row_pitch =
+            if flags & CL_MEM_USE_HOST_PTR == 0 { 0 } else { given[0] }.max(extent.x * element);
+        let mut image =
+            Image { description, element, pitches: Pitches { row: 0, slice: 0 }, array_row_pitch };
         let given = image.host_pitches(given[0], given[1], extent).ok_or(CL_INVALID_IMAGE_DESCRIPTOR)?;
         image.pitches = match parent.as_ref().map(|parent| &parent.layout.shape) {
             Some(Shape::Image(other)) => other.pitches,
@@ -157,11 +167,14 @@ impl Memory {
 
 /// The device queries that bound an image's extent.
 fn limits(image_type: cl_mem_object_type) -> [Option<cl_device_info>; 3] {
-    let [width, height, layers] = [CL_DEVICE_IMAGE2D_MAX_WIDTH, CL_DEVICE_IMAGE2D_MAX_HEIGHT, CL_DEVICE_IMAGE_MAX_ARRAY_SIZE].map(Some);
+    let [width, height, layers] =
+        [CL_DEVICE_IMAGE2D_MAX_WIDTH, CL_DEVICE_IMAGE2D_MAX_HEIGHT, CL_DEVICE_IMAGE_MAX_ARRAY_SIZE].map(Some);
     match image_type {
         CL_MEM_OBJECT_IMAGE1D_BUFFER => [Some(CL_DEVICE_IMAGE_MAX_BUFFER_SIZE), None, None],
         CL_MEM_OBJECT_IMAGE1D_ARRAY => [width, layers, None],
-        CL_MEM_OBJECT_IMAGE3D => [CL_DEVICE_IMAGE3D_MAX_WIDTH, CL_DEVICE_IMAGE3D_MAX_HEIGHT, CL_DEVICE_IMAGE3D_MAX_DEPTH].map(Some),
+        CL_MEM_OBJECT_IMAGE3D => {
+            [CL_DEVICE_IMAGE3D_MAX_WIDTH, CL_DEVICE_IMAGE3D_MAX_HEIGHT, CL_DEVICE_IMAGE3D_MAX_DEPTH].map(Some)
+        }
         _ => [width, height, layers],
     }
 }

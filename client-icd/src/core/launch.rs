@@ -92,11 +92,10 @@ impl Kernel {
             .iter()
             .enumerate()
             .all(|(i, &size)| size == 0 || size == *range.local.get(i).unwrap_or(&1));
+        // A driver may run larger groups than it says that a kernel can, so only the device's limit is sure.
+        let largest = device.info.number(CL_DEVICE_MAX_WORK_GROUP_SIZE);
         let items = range.local.iter().fold(1u64, |items, &size| items.saturating_mul(size));
-        require(
-            as_required && (1..=limits.number(CL_KERNEL_WORK_GROUP_SIZE)).contains(&items),
-            CL_INVALID_WORK_GROUP_SIZE,
-        )?;
+        require(as_required && (1..=largest).contains(&items), CL_INVALID_WORK_GROUP_SIZE)?;
         let uniform = range.global.iter().zip(&range.local).all(|(global, local)| global % local == 0);
         require(uniform || self.program.allows_non_uniform_groups(device), CL_INVALID_WORK_GROUP_SIZE)?;
         let most = device.info.sizes(CL_DEVICE_MAX_WORK_ITEM_SIZES);

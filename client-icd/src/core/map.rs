@@ -68,7 +68,7 @@ impl Maps {
         let mut operation = Operation::transfer(command_type, Direction::Down, area, host);
         operation.keep.extend(memory.clone().map(|memory| memory as _));
         if flags == CL_MAP_WRITE_INVALIDATE_REGION {
-            operation.work = Work::marker();
+            operation.work = Work::Nothing;
         }
         let event = queue.enqueue(operation, order)?;
         // Drivers take no flags at all as reading and writing.
@@ -95,7 +95,7 @@ impl Maps {
         };
         let keep = [Some(owner), memory.map(|memory| memory as _)].into_iter().flatten().collect();
         queue.enqueue(
-            Operation::new(command_type, write_back.map_or_else(Work::marker, Work::Transfer), keep),
+            Operation::new(command_type, write_back.map_or(Work::Nothing, Work::Transfer), keep),
             order,
         )
     }

@@ -34,7 +34,11 @@ impl Operation<'static> {
 
     /// A command that only takes its place in the order of its queue.
     pub fn nothing(command_type: cl_command_type) -> Self {
-        Self::new(command_type, Work::marker(), Keep::new())
+        Self::new(command_type, Work::Nothing, Keep::new())
+    }
+
+    pub fn marker() -> Self {
+        Self::new(CL_COMMAND_MARKER, Work::marker(), Keep::new())
     }
 
     pub fn barrier() -> Self {

@@ -140,8 +140,7 @@ impl Program {
         let asked = options.is_some_and(|options| {
             options.split(u8::is_ascii_whitespace).any(|option| option == ARGUMENT_INFO)
         });
-        state.unasked_argument_info =
-            (!asked && self.wants_argument_info()).then_some(options.is_some());
+        state.unasked_argument_info = (!asked && self.wants_argument_info()).then_some(options.is_some());
         match outcome {
             Ok(reply) => {
                 let reply = reply?;
@@ -178,8 +177,15 @@ impl Program {
             let options = request.options.as_deref().unwrap_or_default();
             let bundle = farcl_includes::gather(source, options, &Vec::from_iter(headers))?;
             // Ours go first, where an unfinished option of the program's cannot swallow them.
-            let ours = [self.wants_argument_info().then_some(ARGUMENT_INFO), (!bundle.files.is_empty()).then_some(&b"-I ."[..])];
-            let all: Vec<&[u8]> = ours.into_iter().flatten().chain(request.options.as_ref().map(|_| &bundle.options[..])).collect();
+            let ours = [
+                self.wants_argument_info().then_some(ARGUMENT_INFO),
+                (!bundle.files.is_empty()).then_some(&b"-I ."[..]),
+            ];
+            let all: Vec<&[u8]> = ours
+                .into_iter()
+                .flatten()
+                .chain(request.options.as_ref().map(|_| &bundle.options[..]))
+                .collect();
             command.options = (!all.is_empty()).then(|| all.join(&b' ').into());
             let files = bundle
                 .files

@@ -79,10 +79,18 @@ impl Queue {
     }
 
     /// Gives the flags from before.
-    pub fn change_flags(self: &Arc<Self>, flags: cl_command_queue_properties, enable: bool) -> ClResult<cl_command_queue_properties> {
+    pub fn change_flags(
+        self: &Arc<Self>,
+        flags: cl_command_queue_properties,
+        enable: bool,
+    ) -> ClResult<cl_command_queue_properties> {
         self.finish()?;
         self.session().call(Kind::ChangeQueue(pb::ChangeQueue { queue: self.remote.id, flags, enable }))?;
-        Ok(if enable { self.line.flags.fetch_or(flags, SeqCst) } else { self.line.flags.fetch_and(!flags, SeqCst) })
+        Ok(if enable {
+            self.line.flags.fetch_or(flags, SeqCst)
+        } else {
+            self.line.flags.fetch_and(!flags, SeqCst)
+        })
     }
 
     pub fn on_device(&self) -> bool {

@@ -29,7 +29,9 @@ impl Sampler {
     ) -> ClResult<Arc<Self>> {
         require(context.most(CL_DEVICE_IMAGE_SUPPORT) != 0, CL_INVALID_OPERATION)?;
         let known = |pb::Property { name, value }: &pb::Property| match *name as u32 {
-            CL_SAMPLER_ADDRESSING_MODE => (CL_ADDRESS_NONE.into()..=CL_ADDRESS_MIRRORED_REPEAT.into()).contains(value),
+            CL_SAMPLER_ADDRESSING_MODE => {
+                (CL_ADDRESS_NONE.into()..=CL_ADDRESS_MIRRORED_REPEAT.into()).contains(value)
+            }
             CL_SAMPLER_FILTER_MODE => (CL_FILTER_NEAREST.into()..=CL_FILTER_LINEAR.into()).contains(value),
             _ => true,
         };

@@ -155,7 +155,7 @@ impl Context {
             drop(state);
             // The driver's own alignment nearly always does; if not, the second arena has slack.
             let slack = if fresh.is_some() { alignment.max(natural) } else { 0 };
-            let arena = self.new_arena(if shared { ARENA_SIZE } else { size.max(ARENA_SIZE) + slack })?;
+            let arena = self.new_arena(if shared { ARENA_SIZE } else { size + slack })?;
             if shared { self.svm.state.lock().arenas.push(arena) } else { fresh = Some(arena) }
         }
     }

@@ -129,7 +129,6 @@ pub static TABLE: LazyLock<_cl_icd_dispatch> = LazyLock::new(|| _cl_icd_dispatch
     clGetKernelSuggestedLocalWorkSize: Some(plain(kernel::suggested_local_size)),
 
     // Extensions that farcl reports as absent.
-    
     clCreateFromGLBuffer: Some(refusing::<true, _>()),
     clCreateFromGLTexture2D: Some(refusing::<true, _>()),
     clCreateFromGLTexture3D: Some(refusing::<true, _>()),

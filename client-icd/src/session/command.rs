@@ -23,6 +23,8 @@ pub struct Line {
     pub flags: AtomicU64,
     /// How many of its commands the schedule holds.
     pub(super) held: AtomicUsize,
+    /// How many of those all later commands wait for.
+    pub(super) held_barriers: AtomicUsize,
     /// How many commands it has been given, and how many of the first are known to have ended.
     pub(super) given: AtomicU64,
     pub(super) ended: AtomicU64,
@@ -83,6 +85,8 @@ pub enum Work {
     Bulk(Transfer),
     /// It runs in this process, such as a native kernel.
     Host(Box<dyn FnOnce() -> ClResult<()> + Send>),
+    /// It only takes its place in the order, such as the unmap of what was not written.
+    Nothing,
     /// The end of all earlier commands.
     Finish,
 }
@@ -116,6 +120,7 @@ impl Command {
 
     /// Whether all later commands wait for it.
     pub(super) fn precedes_all(&self) -> bool {
-        self.line.in_order() || matches!(self.work, Work::Device(operation::Kind::Marker(pb::Marker { barrier: true })))
+        self.line.in_order()
+            || matches!(self.work, Work::Device(operation::Kind::Marker(pb::Marker { barrier: true })))
     }
 }

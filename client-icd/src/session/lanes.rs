@@ -2,11 +2,11 @@
 //! end, and the command stream stays free for small calls.
 
 use std::collections::VecDeque;
-use std::sync::atomic::{AtomicI32, Ordering::SeqCst};
+use std::sync::atomic::{AtomicI32, AtomicU64, Ordering::SeqCst};
 use std::sync::{Arc, mpsc};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use farcl_link::{Error, Pipe, SessionDialer};
+use farcl_link::{Error, Pipe, SessionDialer, Spin};
 use farcl_proto::geometry::Split;
 use farcl_proto::{self as pb, ClResult, check, piece};
 use opencl_sys::{CL_OUT_OF_HOST_MEMORY, CL_OUT_OF_RESOURCES, cl_int};
@@ -17,7 +17,7 @@ use crate::os::fork::CloseInChild;
 use crate::os::{self, HostBox};
 
 const MIN_PIECE: u64 = 128 << 10;
-const MAX_PIECE: u64 = 1 << 20;
+const MAX_PIECE: u64 = 512 << 10;
 /// How many pieces a lane has under way, so that the link works while the device copies.
 const WINDOW: usize = 3;
 
@@ -50,17 +50,24 @@ pub struct Lanes {
     dialer: SessionDialer,
     board: Mutex<Board>,
     posted: Condvar,
+    /// Counts the jobs, for lanes that spin.
+    postings: AtomicU64,
     most: u64,
 }
 
 impl Lanes {
     pub fn new(dialer: SessionDialer) -> Self {
-        let most = std::thread::available_parallelism().map_or(2, |cores| cores.get() / 2).clamp(2, 8) as u64;
-        Self { dialer, board: Mutex::default(), posted: Condvar::new(), most }
+        // On one host, each lane has a thread at both ends, and so has the command stream.
+        let most = (farcl_link::cores() / 2).saturating_sub(1).clamp(2, 8) as u64;
+        Self { dialer, board: Mutex::default(), posted: Condvar::new(), postings: AtomicU64::new(0), most }
     }
 
     /// The next piece. An idle lane waits for one; a busy one leaves the last to the others.
     fn claim(&self, idle: bool) -> Option<(Arc<Job>, u64)> {
+        let (seen, spin) = (self.postings.load(SeqCst), Spin::start());
+        if idle && self.board.lock().jobs.is_empty() {
+            while self.postings.load(SeqCst) == seen && spin.again() {}
+        }
         let mut board = self.board.lock();
         self.posted.wait_while(&mut board, |board| idle && board.jobs.is_empty());
         let (job, next) = board.jobs.front()?;
@@ -104,6 +111,8 @@ impl Session {
         let job =
             Job { context, device, transfer, split, status: AtomicI32::new(0), done: Mutex::new(Some(done)) };
         board.jobs.push_back((Arc::new(job), 0));
+        drop(board);
+        lanes.postings.fetch_add(1, SeqCst);
         lanes.posted.notify_all();
         Ok(())
     }
@@ -139,7 +148,7 @@ impl Session {
         pipe: &mut Pipe<pb::Piece, pb::PieceResult>,
         under_way: &mut VecDeque<(Arc<Job>, HostBox)>,
     ) -> Result<(), Box<dyn std::error::Error>> {
-        let (socket, mut heard) = (pipe.waiter(), Instant::now());
+        let (socket, mut heard) = (pipe.waiter(), Spin::start());
         while !self.is_lost() {
             while under_way.len() < WINDOW
                 && let Some((job, index)) = self.lanes.claim(under_way.is_empty())
@@ -147,7 +156,7 @@ impl Session {
                 let (piece, host) = job.piece(index);
                 under_way.push_back((job, host));
                 pipe.send(piece, host.bytes() as usize);
-                heard = Instant::now();
+                heard = Spin::start();
             }
             if let Some(result) = pipe.receive()? {
                 let (job, host) = under_way.pop_front().ok_or("sent data that was not asked for")?;
@@ -157,8 +166,8 @@ impl Session {
                     return Err("answered a piece that it had not been sent".into());
                 }
                 job.settle(&host, &result);
-            } else if pipe.pump() || socket.wait(None, Some(Duration::from_millis(200))) {
-                heard = Instant::now();
+            } else if pipe.pump() || (!heard.again() && socket.wait(None, Some(Duration::from_millis(200)))) {
+                heard = Spin::start();
             } else if heard.elapsed() > 10 * self.settings.patience {
                 // The command stream notices a dead server; this is for a path that drops one connection.
                 return Err(Error::Silent.into());

@@ -28,7 +28,7 @@ use connection::Connection;
 use lanes::Lanes;
 pub use progress::Progress;
 use schedule::Schedule;
-pub use submit::Gate;
+use submit::Gate;
 use waiting::Waiting;
 
 /// What calls and events give once the session is lost.

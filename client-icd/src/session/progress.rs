@@ -1,11 +1,11 @@
 use std::sync::Arc;
-use std::sync::atomic::{AtomicI32, Ordering::SeqCst};
+use std::sync::atomic::{AtomicBool, AtomicI32, Ordering::SeqCst};
 
 use farcl_proto::ids::Kind;
 use opencl_sys::{CL_COMPLETE, CL_QUEUED, CL_SUBMITTED, cl_int};
 use parking_lot::Mutex;
 
-use super::{Session, callbacks};
+use super::{Gate, Session, callbacks};
 
 pub type Watcher = Box<dyn FnOnce(cl_int) + Send>;
 
@@ -18,12 +18,16 @@ pub struct Progress {
     /// It is a user event, which the worker never hears of.
     pub(super) manual: bool,
     status: AtomicI32,
+    /// The worker has the command, so others may name it in their wait lists.
+    sent: AtomicBool,
     details: Mutex<Details>,
 }
 
 #[derive(Default)]
 struct Details {
     times: Vec<u64>,
+    /// Held by a user event until it is set, even after the program has released it.
+    gate: Option<Gate>,
     /// Each with the status that it waits for.
     watchers: Vec<(cl_int, Watcher)>,
 }
@@ -36,18 +40,25 @@ impl Progress {
             visible,
             manual: false,
             status: AtomicI32::new(CL_QUEUED),
+            sent: false.into(),
             details: Mutex::default(),
         })
     }
 
-    pub fn manual() -> Arc<Self> {
+    pub fn manual(session: &Session) -> Arc<Self> {
+        let details = Mutex::new(Details { gate: Some(session.gate()), ..Details::default() });
         Arc::new(Self {
             id: 0,
             visible: true,
             manual: true,
             status: AtomicI32::new(CL_SUBMITTED),
-            details: Mutex::default(),
+            sent: false.into(),
+            details,
         })
+    }
+
+    pub(super) fn take_gate(&self) -> Option<Gate> {
+        self.details.lock().gate.take()
     }
 
     pub fn status(&self) -> cl_int {
@@ -60,7 +71,12 @@ impl Progress {
 
     /// Whether the worker has the command, or has no need to hear of it any more.
     pub(super) fn is_released(&self) -> bool {
-        self.has_ended() || (!self.manual && self.status() <= CL_SUBMITTED)
+        self.has_ended() || self.sent.load(SeqCst)
+    }
+
+    pub(super) fn mark_sent(&self) {
+        self.sent.store(true, SeqCst);
+        self.advance(CL_SUBMITTED);
     }
 
     /// The profiling times, in the order of their names.

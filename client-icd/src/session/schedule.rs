@@ -38,6 +38,8 @@ struct Held {
     command: Command,
     stage: Stage,
     markers: Markers,
+    /// All later commands of its queue wait for it.
+    barrier: bool,
 }
 
 /// The stages of a command that this process carries out. Others only wait.
@@ -60,7 +62,9 @@ pub struct Markers {
 impl Markers {
     fn correct(&self, times: &mut [u64]) {
         let [queued, submit, start, ..] = times else { return };
-        if let Some(&[fence_queued, fence_submit, _, fence_end, ..]) = self.fence.as_ref().map(|fence| fence.times()).as_deref() {
+        if let Some(&[fence_queued, fence_submit, _, fence_end, ..]) =
+            self.fence.as_ref().map(|fence| fence.times()).as_deref()
+        {
             (*queued, *submit, *start) = (fence_queued, fence_submit, fence_end.min(*start));
         }
         *queued = self.queued.as_ref().and_then(|marker| marker.times().first().copied()).unwrap_or(*queued);
@@ -73,7 +77,7 @@ struct Sent {
     target: Option<HostBox>,
     staged_bytes: u64,
     markers: Markers,
-    _keep: Keep,
+    keep: Keep,
 }
 
 impl Schedule {
@@ -87,11 +91,9 @@ impl Schedule {
 
     /// True if the command went to the worker at once, with `call` as its number.
     pub fn add(&mut self, session: &'static Session, command: Command, call: u64) -> bool {
-        let earlier = self.held.get(&command.line.queue);
-        let blocked = earlier.is_some_and(|earlier| {
-            command.follows_all() || earlier.iter().any(|held| held.command.precedes_all())
-        });
-        let mut held = Held { command, stage: Stage::Waiting, markers: Markers::default() };
+        let Line { held, held_barriers, .. } = &*command.line;
+        let blocked = if command.follows_all() { held } else { held_barriers }.load(SeqCst) > 0;
+        let mut held = Held { command, stage: Stage::Waiting, markers: Markers::default(), barrier: false };
         let sendable = !blocked && self.is_ready(&held.command) && is_plain(&held.command.work);
         if sendable && !has_failed_wait(&held.command) {
             self.send(session, &mut held.command, call, Markers::default());
@@ -101,6 +103,8 @@ impl Schedule {
             if matches!(held.stage, Stage::Waiting) && is_timed(&held.command) {
                 held.markers.queued = Some(self.send_marker(session, &held.command, Vec::new(), false));
             }
+            held.barrier = held.command.precedes_all();
+            held.command.line.held_barriers.fetch_add(held.barrier.into(), SeqCst);
             held.command.line.held.fetch_add(1, SeqCst);
             self.held.entry(held.command.line.queue).or_default().push_back(held);
         }
@@ -132,7 +136,7 @@ impl Schedule {
             Stage::Running(_, outcome) if outcome.get().is_none() => return false,
             _ if session.is_lost() => LOST,
             Stage::Waiting if has_failed_wait(command) => {
-                end(command, CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST);
+                set_status(command, CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST);
                 return true;
             }
             Stage::Waiting if !self.is_ready(command) => return false,
@@ -142,11 +146,13 @@ impl Schedule {
             }
             Stage::Waiting => {
                 held.stage = Stage::Fenced(self.send_marker(session, command, command.waits.clone(), true));
+                set_status(command, CL_SUBMITTED);
                 return false;
             }
             Stage::Fenced(fence) if !fence.has_ended() => return false,
             Stage::Fenced(fence) if fence.status() < 0 => fence.status(),
             Stage::Fenced(fence) => {
+                set_status(command, CL_RUNNING);
                 let outcome = Arc::new(OnceLock::new());
                 held.stage = Stage::Running(fence.clone(), outcome.clone());
                 let Err(status) = self.start(session, command, outcome) else { return false };
@@ -155,7 +161,12 @@ impl Schedule {
             // A second marker gives the program's event an end on the device's clock.
             Stage::Running(fence, outcome) if fence.visible && outcome.get() == Some(&CL_COMPLETE) => {
                 command.work = Work::marker();
-                self.send(session, command, 0, Markers { fence: Some(fence.clone()), ..mem::take(&mut held.markers) });
+                self.send(
+                    session,
+                    command,
+                    0,
+                    Markers { fence: Some(fence.clone()), ..mem::take(&mut held.markers) },
+                );
                 return true;
             }
             Stage::Running(_, outcome) => outcome.get().copied().unwrap_or(LOST),
@@ -163,13 +174,26 @@ impl Schedule {
         if status < 0 {
             command.line.note_fault(status);
         }
-        end(command, status);
+        set_status(command, status);
         true
     }
 
-    fn send_marker(&mut self, session: &Session, command: &Command, waits: Vec<Arc<Progress>>, awaited: bool) -> Arc<Progress> {
+    fn send_marker(
+        &mut self,
+        session: &Session,
+        command: &Command,
+        waits: Vec<Arc<Progress>>,
+        awaited: bool,
+    ) -> Arc<Progress> {
         let (line, marker) = (command.line.clone(), Progress::new(session, is_timed(command)));
-        let mut command = Command { line, waits, progress: Some(marker.clone()), work: Work::marker(), awaited, keep: Keep::new() };
+        let mut command = Command {
+            line,
+            waits,
+            progress: Some(marker.clone()),
+            work: Work::marker(),
+            awaited,
+            keep: Keep::new(),
+        };
         self.send(session, &mut command, 0, Markers::default());
         marker
     }
@@ -192,18 +216,17 @@ impl Schedule {
                 let work = mem::replace(work, Box::new(|| Ok(())));
                 os::spawn("host", move || done(status_of(&work()))).map_err(|_| CL_OUT_OF_HOST_MEMORY)
             }
-            Work::Device(_) | Work::Transfer(_) | Work::Finish => Err(CL_INVALID_OPERATION),
+            Work::Device(_) | Work::Transfer(_) | Work::Nothing | Work::Finish => Err(CL_INVALID_OPERATION),
         }
     }
 
-    pub fn send(
-        &mut self,
-        session: &Session,
-        command: &mut Command,
-        call: u64, markers: Markers) {
+    pub fn send(&mut self, session: &Session, command: &mut Command, call: u64, markers: Markers) {
         let (mut target, mut staged_bytes) = (None, 0);
+        // Earlier reads may still fill the memory that an unmap lets go of.
+        let touches_host = !matches!(command.work, Work::Device(_) | Work::Finish);
         let operation = match mem::replace(&mut command.work, Work::Finish) {
             Work::Device(kind) => Some(kind),
+            Work::Nothing => Some(operation::Kind::Marker(pb::Marker { barrier: false })),
             Work::Transfer(Transfer { direction, place, extent, host, .. }) => {
                 staged_bytes = host.bytes() + TRANSFER_OVERHEAD;
                 target = (direction == Direction::Down).then_some(host);
@@ -227,15 +250,15 @@ impl Schedule {
         };
         session.connection.post(pb::Command { call, kind: Some(Kind::Enqueue(enqueue)) });
         let Some(progress) = command.progress.clone() else { return };
-        progress.advance(CL_SUBMITTED);
+        progress.mark_sent();
         if let Some(range) = target.map(|target| target.range()) {
             self.longest_target = self.longest_target.max(range.end - range.start);
             self.targets.insert((range.start, progress.id), range.end);
         }
         self.staged_bytes += staged_bytes;
-        let (line, _keep) =
-            (command.line.clone(), if target.is_some() { mem::take(&mut command.keep) } else { Keep::new() });
-        self.sent.insert(progress.id, Sent { progress, line, target, staged_bytes, markers, _keep });
+        let (line, keep) =
+            (command.line.clone(), if touches_host { mem::take(&mut command.keep) } else { Keep::new() });
+        self.sent.insert(progress.id, Sent { progress, line, target, staged_bytes, markers, keep });
     }
 
     pub fn complete(&mut self, session: &'static Session, completions: Vec<pb::Completion>) {
@@ -254,9 +277,10 @@ impl Schedule {
             }
             sent.markers.correct(&mut times);
             sent.progress.set_times(times);
-            if status < 0 && !sent.progress.visible && sent.target.is_some() {
+            if status < 0 && !sent.progress.visible && sent.staged_bytes != 0 {
                 sent.line.note_fault(status);
             }
+            drop(sent.keep);
             sent.progress.advance(status);
         }
         if self.targets.is_empty() {
@@ -274,10 +298,11 @@ impl Schedule {
                 let mut index = 0;
                 while let Some(held) = commands.get_mut(index) {
                     if (index == 0 || !held.command.follows_all()) && self.step(session, held) {
+                        held.command.line.held_barriers.fetch_sub(held.barrier.into(), SeqCst);
                         held.command.line.held.fetch_sub(1, SeqCst);
                         commands.remove(index);
                         moved = true;
-                    } else if held.command.precedes_all() {
+                    } else if held.barrier {
                         break;
                     } else {
                         index += 1;
@@ -300,7 +325,7 @@ impl Schedule {
 /// Whether the work is one message on the command stream.
 fn is_plain(work: &Work) -> bool {
     match work {
-        Work::Device(_) | Work::Transfer(_) | Work::Finish => true,
+        Work::Device(_) | Work::Transfer(_) | Work::Nothing | Work::Finish => true,
         Work::Bulk(_) | Work::Host(_) => false,
     }
 }
@@ -317,6 +342,6 @@ fn has_failed_wait(command: &Command) -> bool {
     command.waits.iter().any(|wait| wait.status() < 0)
 }
 
-fn end(command: &Command, status: cl_int) {
+fn set_status(command: &Command, status: cl_int) {
     command.progress.as_ref().inspect(|progress| progress.advance(status));
 }

@@ -5,7 +5,7 @@ use std::sync::{Arc, Weak};
 
 use farcl_proto::command::Kind;
 use farcl_proto::{self as pb, ClResult, check};
-use opencl_sys::{CL_COMPLETE, cl_int};
+use opencl_sys::{CL_COMPLETE, CL_INVALID_OPERATION, cl_int};
 
 use super::progress::Watcher;
 use super::{Command, Keep, Line, Progress, Session, Work};
@@ -28,11 +28,8 @@ impl Session {
         {
             command.work = Work::Bulk(transfer);
         }
-        let awaited = command
-            .progress
-            .clone()
-            .filter(|_| command.awaited)
-            .map(|progress| (progress, command.line.clone()));
+        let awaited = command.progress.clone().filter(|_| command.awaited);
+        let line = command.line.clone();
         let covers_all = command.follows_all();
         let call = if ask || self.settings.synchronous { self.expect_reply() } else { 0 };
         let mut schedule = self.schedule.lock();
@@ -42,11 +39,13 @@ impl Session {
         let asked = schedule.add(self, command, call) && call != 0;
         drop(schedule);
         if asked {
-            check(self.await_reply(call)?.status)?;
+            let status = self.await_reply(call)?.status;
+            // A refusal that this call reports must not fail the next one too.
+            check(status).inspect_err(|_| _ = line.fault.compare_exchange(status, 0, SeqCst, SeqCst))?;
         } else if call != 0 {
             self.replies.lock().remove(&call);
         }
-        let Some((progress, line)) = awaited else {
+        let Some(progress) = awaited else {
             self.posted();
             self.throttle();
             return Ok(asked);
@@ -71,9 +70,11 @@ impl Session {
         self.gates.clone()
     }
 
-    pub fn set_user_event(&'static self, event: &Progress, status: cl_int) {
+    pub fn set_user_event(&'static self, event: &Progress, status: cl_int) -> ClResult<()> {
+        let _gate = event.take_gate().ok_or(CL_INVALID_OPERATION)?;
         event.advance(status);
         self.reschedule();
+        Ok(())
     }
 
     pub(super) fn reschedule(&'static self) {

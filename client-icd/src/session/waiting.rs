@@ -5,10 +5,11 @@
 //! sends half-full batches and takes in reports. While the program is making calls, the pump only
 //! looks in between naps, so that it never stands between a blocking call and its answer.
 
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::SeqCst};
 use std::time::{Duration, Instant};
 
-use farcl_link::Error;
+use farcl_link::{Error, Spin};
 use parking_lot::{Condvar, Mutex, MutexGuard};
 
 use super::Session;
@@ -66,31 +67,36 @@ impl Session {
     /// and must not lock the schedule.
     pub(super) fn wait_until(&'static self, done: impl Fn() -> bool) {
         self.flush();
-        self.lead_or_follow(&done, farcl_link::spin_time());
+        self.lead_or_follow(&done, true);
     }
 
-    fn lead_or_follow(&'static self, done: &dyn Fn() -> bool, spin: Duration) {
+    fn lead_or_follow(&'static self, done: &dyn Fn() -> bool, spins: bool) {
         let mut led = self.waiting.led.lock();
         while !done() {
             if *led || self.is_lost() {
                 self.waiting.changed.wait(&mut led);
             } else {
-                self.take_lead(&mut led, || self.lead(done, spin, SILENCE_CHECK));
+                self.take_lead(&mut led, || self.lead(done, spins, SILENCE_CHECK));
             }
         }
     }
 
-    fn take_lead(&self, led: &mut MutexGuard<'_, bool>, work: impl FnOnce()) {
+    fn take_lead(&'static self, led: &mut MutexGuard<'_, bool>, work: impl FnOnce()) {
         **led = true;
-        MutexGuard::unlocked(led, work);
+        MutexGuard::unlocked(led, || {
+            // Reports may be half applied, and the other threads must not wait for them.
+            if catch_unwind(AssertUnwindSafe(work)).is_err() {
+                self.lose(&"met a bug in farcl");
+            }
+        });
         **led = false;
         self.waiting.changed.notify_all();
     }
 
-    fn lead(&'static self, done: &dyn Fn() -> bool, spin: Duration, longest_sleep: Duration) {
-        let spin_until = Instant::now() + spin;
+    fn lead(&'static self, done: &dyn Fn() -> bool, spins: bool, longest_sleep: Duration) {
+        let spin = Spin::start();
         loop {
-            if spin.is_zero() || Instant::now() > spin_until {
+            if !(spins && spin.again()) {
                 if done() {
                     return;
                 }
@@ -149,7 +155,7 @@ impl Session {
             {
                 let mut led = led.lock();
                 if !*led {
-                    self.take_lead(&mut led, || self.lead(&|| started.elapsed() >= NAP, Duration::ZERO, NAP));
+                    self.take_lead(&mut led, || self.lead(&|| started.elapsed() >= NAP, false, NAP));
                 }
             }
             std::thread::sleep(NAP.saturating_sub(started.elapsed()));
@@ -157,7 +163,7 @@ impl Session {
             self.look();
             dormant.store(true, SeqCst);
             if activity.load(SeqCst) == seen {
-                self.lead_or_follow(&|| !dormant.load(SeqCst) || self.is_lost(), Duration::ZERO);
+                self.lead_or_follow(&|| !dormant.load(SeqCst) || self.is_lost(), false);
             }
             dormant.store(false, SeqCst);
         }

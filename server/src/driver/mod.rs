@@ -15,6 +15,7 @@ mod process;
 mod program;
 mod queue;
 mod sampler;
+mod staging;
 mod transfer;
 
 pub use area::{Area, Storage};

@@ -31,7 +31,14 @@ fn pointer(options: &Option<CString>) -> *const c_char {
 impl Program {
     fn new(handle: Handle, context: Arc<Context>, devices: Vec<Arc<Device>>) -> Self {
         let devices = if devices.is_empty() { context.devices.clone() } else { devices };
-        Self { handle, devices, _context: context, source: None, built_in: false, last_built: Mutex::default() }
+        Self {
+            handle,
+            devices,
+            _context: context,
+            source: None,
+            built_in: false,
+            last_built: Mutex::default(),
+        }
     }
 
     pub fn from_source(context: Arc<Context>, source: Bytes) -> ClResult<Self> {
@@ -95,7 +102,9 @@ impl Program {
                 context.handle.0,
                 handles.len() as u32,
                 list(&handles),
-                names.as_ptr())) }?;
+                names.as_ptr()
+            ))
+        }?;
         let mut program = Self::new(handle, context, devices);
         program.built_in = true;
         Ok(program)
@@ -177,7 +186,9 @@ impl Program {
     }
 
     fn build_number(&self, device: &Device, name: cl_program_build_info) -> Option<u64> {
-        info!(clGetProgramBuildInfo(self.handle.0, device.handle.0, name)).ok().map(|value| info::number(&value))
+        info!(clGetProgramBuildInfo(self.handle.0, device.handle.0, name))
+            .ok()
+            .map(|value| info::number(&value))
     }
 
     fn is_built_for(&self, device: &Device) -> bool {

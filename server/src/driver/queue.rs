@@ -8,8 +8,10 @@ use farcl_proto::{ClResult, Property, check, require};
 use opencl_sys::cl_function_types::clCreateCommandQueueWithProperties_t;
 use opencl_sys::cl_icd::_cl_icd_dispatch;
 use opencl_sys::*;
+use parking_lot::Mutex;
 
 use super::api::{Handle, list, property_list};
+use super::staging::Staging;
 use super::{Area, CommandBuffer, Context, Device, Event, Kernel, Memory, Range};
 
 pub struct Queue {
@@ -17,6 +19,7 @@ pub struct Queue {
     pub context: Arc<Context>,
     pub device: Arc<Device>,
     flags: AtomicU64,
+    pub(super) staging: Mutex<Staging>,
 }
 
 release_on_drop!(Queue, clReleaseCommandQueue);
@@ -79,7 +82,7 @@ impl Queue {
                 )
             }
         }?;
-        Ok(Self { handle, context, device, flags: flags.into() })
+        Ok(Self { handle, context, device, flags: flags.into(), staging: Mutex::default() })
     }
 
     pub fn in_order(&self) -> bool {
@@ -105,7 +108,11 @@ impl Queue {
             let change = (**self.handle.0.cast::<*const _cl_icd_dispatch>()).clSetCommandQueueProperty;
             change.ok_or(CL_INVALID_OPERATION)?(self.handle.0, flags, enable.into(), &mut 0)
         })?;
-        if enable { self.flags.fetch_or(flags, Relaxed) } else { self.flags.fetch_and(!flags, Relaxed) };
+        if enable {
+            self.flags.fetch_or(flags, Relaxed)
+        } else {
+            self.flags.fetch_and(!flags, Relaxed)
+        };
         Ok(())
     }
 

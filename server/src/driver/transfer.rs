@@ -7,14 +7,19 @@ use farcl_proto::place::Kind;
 use farcl_proto::{ClResult, MAX_PAYLOAD, require};
 use opencl_sys::*;
 
+use super::staging::Space;
 use super::{Area, Event, Order, Queue};
 
 /// The host memory of a command that may still be running. It leaks unless it is finished.
 pub struct Staged(Option<Contents>);
 
+/// Drivers copy a write this small as they take it, so pinned memory gains nothing.
+const SMALL_WRITE: usize = 16 << 10;
+
 enum Contents {
     Source(#[allow(dead_code)] Bytes),
     Target(Vec<u8>),
+    PinnedTarget(Space),
 }
 
 impl Staged {
@@ -22,6 +27,7 @@ impl Staged {
     pub fn finish(mut self) -> Bytes {
         match self.0.take() {
             Some(Contents::Target(data)) => data.into(),
+            Some(Contents::PinnedTarget(space)) => Bytes::from_owner(space),
             _ => Bytes::new(),
         }
     }
@@ -36,42 +42,39 @@ impl Drop for Staged {
 impl Queue {
     pub fn start_read(&self, area: &Area, order: &Order) -> ClResult<(Option<Event>, Staged)> {
         require(area.bytes <= MAX_PAYLOAD, CL_INVALID_VALUE)?;
-        let mut data = vec![0; area.bytes];
-        // SAFETY: `data` has the area's size, and `Staged` keeps it until the command ends.
-        let event = unsafe { self.read(area, data.as_mut_ptr().cast(), CL_FALSE, order) }?;
-        Ok((event, Staged(Some(Contents::Target(data)))))
+        let pinned = self.staging.lock().take(self, area.bytes);
+        let mut target = pinned.map_or_else(|| Contents::Target(vec![0; area.bytes]), Contents::PinnedTarget);
+        let host = match &mut target {
+            Contents::PinnedTarget(space) => space.as_mut().as_mut_ptr(),
+            Contents::Target(data) => data.as_mut_ptr(),
+            Contents::Source(_) => return Err(CL_INVALID_VALUE),
+        };
+        // SAFETY: `host` has the area's size, and `Staged` keeps it until the command ends.
+        let event = unsafe { self.read(area, host.cast(), order) }?;
+        Ok((event, Staged(Some(target))))
     }
 
-    pub fn start_write(&self, area: &Area, data: Bytes, order: &Order) -> ClResult<(Option<Event>, Staged)> {
+    pub fn start_write(
+        &self,
+        area: &Area,
+        mut data: Bytes,
+        order: &Order,
+    ) -> ClResult<(Option<Event>, Staged)> {
         require(area.bytes == data.len(), CL_INVALID_VALUE)?;
+        if let Some(mut space) =
+            (data.len() > SMALL_WRITE).then(|| self.staging.lock().take(self, data.len())).flatten()
+        {
+            space.as_mut().copy_from_slice(&data);
+            data = Bytes::from_owner(space);
+        }
         // SAFETY: `data` has the area's size, and `Staged` keeps it until the command ends.
-        let event = unsafe { self.write(area, data.as_ptr().cast(), CL_FALSE, order) }?;
+        let event = unsafe { self.write(area, data.as_ptr().cast(), order) }?;
         Ok((event, Staged(Some(Contents::Source(data)))))
-    }
-
-    pub fn read_now(&self, area: &Area, data: &mut [u8]) -> ClResult<()> {
-        require(area.bytes == data.len(), CL_INVALID_VALUE)?;
-        // SAFETY: `data` has the area's size, and the call blocks.
-        unsafe { self.read(area, data.as_mut_ptr().cast(), CL_TRUE, &Order::default()) }.map(drop)
-    }
-
-    pub fn write_now(&self, area: &Area, data: &[u8]) -> ClResult<()> {
-        require(area.bytes == data.len(), CL_INVALID_VALUE)?;
-        // SAFETY: `data` has the area's size, and the call blocks.
-        unsafe { self.write(area, data.as_ptr().cast(), CL_TRUE, &Order::default()) }?;
-        // NVIDIA's blocking write returns once it has staged the data, and other queues must see it.
-        self.finish()
     }
 
     /// # Safety
     /// `host` must have room for the packed area until the command ends.
-    unsafe fn read(
-        &self,
-        area: &Area,
-        host: *mut c_void,
-        block: cl_bool,
-        order: &Order,
-    ) -> ClResult<Option<Event>> {
+    unsafe fn read(&self, area: &Area, host: *mut c_void, order: &Order) -> ClResult<Option<Event>> {
         self.check_area(area)?;
         let (queue, from, zero) = (self.handle.0, area.target(), [0; 3]);
         let (origin, region) = (area.origin.as_ptr(), area.region.as_ptr());
@@ -81,7 +84,7 @@ impl Queue {
                 Kind::Buffer => cl!(clEnqueueReadBuffer(
                     queue,
                     from,
-                    block,
+                    CL_FALSE,
                     area.origin[0],
                     area.bytes,
                     host,
@@ -92,7 +95,7 @@ impl Queue {
                 Kind::Rect => cl!(clEnqueueReadBufferRect(
                     queue,
                     from,
-                    block,
+                    CL_FALSE,
                     origin,
                     zero.as_ptr(),
                     region,
@@ -106,22 +109,20 @@ impl Queue {
                     event
                 )),
                 Kind::Image => {
-                    cl!(clEnqueueReadImage(queue, from, block, origin, region, 0, 0, host, n, waits, event))
+                    cl!(clEnqueueReadImage(
+                        queue, from, CL_FALSE, origin, region, 0, 0, host, n, waits, event
+                    ))
                 }
-                Kind::Svm => cl!(clEnqueueSVMMemcpy(queue, block, host, from, area.bytes, n, waits, event)),
+                Kind::Svm => {
+                    cl!(clEnqueueSVMMemcpy(queue, CL_FALSE, host, from, area.bytes, n, waits, event))
+                }
             })
         })
     }
 
     /// # Safety
     /// `host` must hold the packed area until the command ends.
-    unsafe fn write(
-        &self,
-        area: &Area,
-        host: *const c_void,
-        block: cl_bool,
-        order: &Order,
-    ) -> ClResult<Option<Event>> {
+    unsafe fn write(&self, area: &Area, host: *const c_void, order: &Order) -> ClResult<Option<Event>> {
         self.check_area(area)?;
         let (queue, to, zero) = (self.handle.0, area.target(), [0; 3]);
         let (origin, region) = (area.origin.as_ptr(), area.region.as_ptr());
@@ -131,7 +132,7 @@ impl Queue {
                 Kind::Buffer => cl!(clEnqueueWriteBuffer(
                     queue,
                     to,
-                    block,
+                    CL_FALSE,
                     area.origin[0],
                     area.bytes,
                     host,
@@ -142,7 +143,7 @@ impl Queue {
                 Kind::Rect => cl!(clEnqueueWriteBufferRect(
                     queue,
                     to,
-                    block,
+                    CL_FALSE,
                     origin,
                     zero.as_ptr(),
                     region,
@@ -158,7 +159,7 @@ impl Queue {
                 Kind::Image => cl!(clEnqueueWriteImage(
                     queue,
                     to,
-                    block,
+                    CL_FALSE,
                     origin,
                     region,
                     0,
@@ -168,7 +169,7 @@ impl Queue {
                     waits,
                     event
                 )),
-                Kind::Svm => cl!(clEnqueueSVMMemcpy(queue, block, to, host, area.bytes, n, waits, event)),
+                Kind::Svm => cl!(clEnqueueSVMMemcpy(queue, CL_FALSE, to, host, area.bytes, n, waits, event)),
             })
         })
     }

@@ -1,7 +1,7 @@
 //! The server's secrets: a token and a certificate, made on first start and kept in its state folder.
 
 use std::io::{self, Write};
-use std::os::unix::fs::DirBuilderExt;
+use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
 use std::path::Path;
 use std::sync::Arc;
 
@@ -32,9 +32,15 @@ fn draft(path: &Path, text: &str) -> io::Result<tempfile::NamedTempFile> {
 
 /// Writes a file that only its owner can read, all at once.
 pub fn write_private(path: &Path, text: &str) -> io::Result<()> {
-    // A pipe or a terminal must not be replaced.
-    if path.metadata().is_ok_and(|file| !file.is_file()) {
-        return std::fs::write(path, text);
+    // A link, a pipe or a terminal must not be replaced.
+    if path.symlink_metadata().is_ok_and(|file| !file.is_file()) {
+        return std::fs::OpenOptions::new()
+            .write(true)
+            .create(true)
+            .truncate(true)
+            .mode(0o600)
+            .open(path)?
+            .write_all(text.as_bytes());
     }
     Ok(draft(path, text)?.persist(path).map(drop)?)
 }
@@ -60,7 +66,7 @@ pub fn token(state_dir: &Path) -> anyhow::Result<String> {
     let path = state_dir.join("token");
     let text = read_or_make(&path, || Ok(hex::encode(random::<24>()?) + "\n"))?;
     let token = text.trim();
-    let fits_in_url = token.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-._~+/=".contains(&byte));
+    let fits_in_url = token.bytes().all(farcl_link::is_token_byte);
     ensure!(
         fits_in_url && !token.is_empty(),
         "{} must hold one word of letters, digits and -._~+/= ; remove it to get a new token",

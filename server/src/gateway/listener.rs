@@ -5,7 +5,9 @@ use std::net::SocketAddr;
 use std::os::unix::fs::{FileTypeExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
-use farcl_link::Address;
+use farcl_link::{Address, descriptors};
+use rustix::net::RecvFlags;
+use tokio::io::Interest;
 use tokio::net::{TcpListener, TcpStream, UnixListener, UnixSocket, UnixStream};
 
 pub enum Listener {
@@ -79,6 +81,13 @@ impl Drop for Listener {
 }
 
 impl Connection {
+    /// Whether a descriptor comes with the first bytes, which it waits for and leaves unread.
+    pub async fn brings_descriptor(&self) -> bool {
+        let Self::Unix(stream) = self else { return false };
+        let peek = || Ok(descriptors::receive(stream, &mut [0], RecvFlags::PEEK | RecvFlags::DONTWAIT)?);
+        stream.async_io(Interest::READABLE, peek).await.is_ok_and(|(_, descriptor)| descriptor.is_some())
+    }
+
     pub fn peer(&self) -> String {
         match self {
             Self::Tcp(_, address) => address.to_string(),

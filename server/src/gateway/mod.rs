@@ -123,17 +123,22 @@ impl Gateway {
 
 impl Front {
     async fn serve(self, connection: Connection) {
-        let peer = connection.peer();
+        let Ok(passes_descriptors) =
+            tokio::time::timeout(GREETING_TIME, connection.brings_descriptor()).await
+        else {
+            return;
+        };
+        let peer = Peer { address: connection.peer(), passes_descriptors };
         let result = match connection {
             Connection::Tcp(stream, _) => self.route(stream, &peer).await,
             Connection::Unix(stream) => self.route(stream, &peer).await,
         };
         if let Err(error) = result {
-            debug!(%peer, %error, "a connection failed");
+            debug!(peer = %peer.address, %error, "a connection failed");
         }
     }
 
-    async fn route<S>(self, mut stream: S, peer: &str) -> anyhow::Result<()>
+    async fn route<S>(self, mut stream: S, peer: &Peer) -> anyhow::Result<()>
     where
         S: AsyncRead + AsyncWrite + std::os::fd::AsFd + Send + Unpin + 'static,
     {
@@ -156,9 +161,9 @@ impl Front {
     async fn serve_grpc(
         &self,
         stream: impl AsyncRead + AsyncWrite + Unpin,
-        peer: &str,
+        peer: &Peer,
     ) -> anyhow::Result<()> {
-        let peer = Peer(peer.to_owned());
+        let peer = peer.clone();
         let service =
             self.routes.clone().map_request(move |mut request: http::Request<hyper::body::Incoming>| {
                 request.extensions_mut().insert(peer.clone());

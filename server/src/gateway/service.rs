@@ -15,7 +15,10 @@ use crate::control::Assignment;
 
 /// Who is calling, as a request's extension.
 #[derive(Clone, Default)]
-pub struct Peer(pub String);
+pub struct Peer {
+    pub address: String,
+    pub passes_descriptors: bool,
+}
 
 pub struct Service {
     pub sessions: Arc<Sessions>,
@@ -25,20 +28,20 @@ pub struct Service {
 }
 
 impl Service {
-    /// Gives the caller's address.
-    fn admit<T>(&self, request: &Request<T>) -> Result<String, Status> {
-        let Peer(peer) = request.extensions().get().cloned().unwrap_or_default();
+    fn admit<T>(&self, request: &Request<T>) -> Result<Peer, Status> {
+        let peer: Peer = request.extensions().get().cloned().unwrap_or_default();
         if self.token.as_ref().is_some_and(|token| !farcl_link::bears(request, token)) {
-            warn!(%peer, "refused a wrong token");
+            warn!(peer = %peer.address, "refused a wrong token");
             return Err(Status::unauthenticated("wrong token"));
         }
         Ok(peer)
     }
 
-    fn start_session(&self, program: &str, peer: String) -> anyhow::Result<pb::OpenResponse> {
+    fn start_session(&self, program: &str, peer: Peer) -> anyhow::Result<pb::OpenResponse> {
         let mut assignment = Assignment { ticket: hex::encode(random::<32>()?), ..Default::default() };
         let mut response = pb::OpenResponse {
             ticket: assignment.ticket.clone(),
+            shared_memory: peer.passes_descriptors,
             server_name: host_name(),
             catalog: Some(self.sessions.catalog.clone()),
             ..Default::default()
@@ -50,7 +53,7 @@ impl Service {
                 (made.cert.der().to_vec(), made.signing_key.serialize_der());
             response.pin = farcl_link::tls::pin_of(&assignment.certificate).to_vec().into();
         }
-        response.session = self.sessions.open(assignment, printable(program), peer)?.to_vec().into();
+        response.session = self.sessions.open(assignment, printable(program), peer.address)?.to_vec().into();
         Ok(response)
     }
 }

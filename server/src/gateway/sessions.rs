@@ -2,10 +2,10 @@
 
 use std::collections::BTreeMap;
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
-use std::os::unix::process::ExitStatusExt;
+
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context as _, bail};
 use farcl_proto::preface::SessionId;
@@ -18,6 +18,8 @@ use tracing::{error, info, warn};
 use super::identity::random;
 use super::process::Process;
 use crate::control::{self, Assignment, Order};
+
+const DRIVER_START_TIME: Duration = Duration::from_secs(120);
 
 struct Session {
     worker: OwnedFd,
@@ -51,7 +53,9 @@ fn device_names(catalog: &Catalog) -> Vec<String> {
 impl Sessions {
     pub async fn start(keep_spare: bool) -> anyhow::Result<Arc<Self>> {
         let mut first = Process::spawn()?;
-        let Ok(control::News { catalog: Some(catalog), .. }) = first.news().await else {
+        let news = tokio::time::timeout(DRIVER_START_TIME, first.news()).await;
+        let news = news.context("the OpenCL drivers did not start; does clinfo work here?")?;
+        let Ok(control::News { catalog: Some(catalog), .. }) = news else {
             bail!(
                 "a worker ended while it loaded the OpenCL drivers ({}); does clinfo work here?",
                 first.end().await?
@@ -102,13 +106,13 @@ impl Sessions {
         mut stopping: watch::Receiver<bool>,
     ) {
         self.replace_spare();
-        let (session, mut launches) = (short(&id), 0);
+        let (session, mut launches) = (short(&id), None);
         let listen = async {
             while let Ok(news) = process.news().await {
                 match news.catalog {
                     Some(catalog) if device_names(&catalog) == device_names(&self.catalog) => {}
                     Some(_) => return error!(%session, "the host's devices have changed; restart the server"),
-                    None => return launches = news.launches,
+                    None => return launches = Some(news.launches),
                 }
             }
         };
@@ -117,11 +121,11 @@ impl Sessions {
             _ = stopping.wait_for(|&stopping| stopping) => {}
         }
         let status = process.end().await;
-        self.launches.fetch_add(launches, Ordering::Relaxed);
+        self.launches.fetch_add(launches.unwrap_or(0), Ordering::Relaxed);
         let seconds = self.open.lock().remove(&id).map_or(0, |session| session.opened.elapsed().as_secs());
         match status {
-            Ok(status) if !status.success() && status.signal() != Some(libc::SIGKILL) => {
-                warn!(%session, seconds, %status, "session ended: its worker crashed");
+            Ok(status) if launches.is_none() && !*self.stopping.borrow() => {
+                warn!(%session, seconds, %status, "session ended: its worker crashed or was killed");
             }
             _ => info!(%session, seconds, launches, "session ended"),
         }

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use farcl_link::{Closed, Waiter};
+use farcl_link::{Closed, Spin, Waiter};
 use farcl_proto::command::Kind;
 use farcl_proto::{self as pb, ClResult, ids, status_of};
 use opencl_sys::*;
@@ -78,7 +78,7 @@ impl Dispatcher {
 
     /// Returns when all that is left to do is to wait for the device.
     pub fn run_until_job(&mut self) -> Result<Job, Closed> {
-        let mut active = Instant::now();
+        let mut active = Spin::start();
         loop {
             self.mailbox.take().into_iter().for_each(|sequel| sequel(self));
             self.send_reports();
@@ -96,14 +96,14 @@ impl Dispatcher {
                     self.send_reports();
                     return Ok(wait);
                 }
-                active = Instant::now();
+                active = Spin::start();
                 // The next batch may be here already, but a long stream must not keep results back.
-                self.tracker.sweep_if_due(active);
+                self.tracker.sweep_if_due(Instant::now());
                 continue;
             }
             let looked = Instant::now();
             self.tracker.prepare_to_poll();
-            if !self.tracker.sweep() && active.elapsed() >= farcl_link::spin_time() {
+            if !self.tracker.sweep() && !active.again() {
                 let pause = (active.elapsed() / 8).clamp(MIN_PAUSE, MAX_PAUSE).max(looked.elapsed() * 4);
                 self.sleep(self.tracker.is_waiting().then_some(pause));
             }
@@ -133,8 +133,9 @@ impl Dispatcher {
             pipe.write_more();
             return Ok(false);
         }
-        let mut batch = pipe.receive()?;
-        while batch.is_none() && pipe.pump() {
+        let (mut batch, mut arriving) = (pipe.receive()?, true);
+        while batch.is_none() && arriving {
+            arriving = pipe.pump();
             batch = pipe.receive()?;
         }
         Ok(batch.map(|batch| self.backlog.extend(batch.commands)).is_some())
@@ -196,7 +197,12 @@ impl Dispatcher {
             Kind::PartitionDevice(command) => objects.partition_device(&command).map(Outcome::Done),
             Kind::CreateContext(command) => objects.create_context(&command).map(Outcome::done),
             Kind::CreateQueue(command) => objects.create_queue(&command).map(Outcome::done),
-            Kind::ChangeQueue(change) => objects.resources.queues.get(change.queue)?.change_flags(change.flags, change.enable).map(Outcome::done),
+            Kind::ChangeQueue(change) => objects
+                .resources
+                .queues
+                .get(change.queue)?
+                .change_flags(change.flags, change.enable)
+                .map(Outcome::done),
             Kind::SetDefaultDeviceQueue(id) => {
                 objects.resources.queues.get(id)?.make_default().map(Outcome::done)
             }

@@ -21,6 +21,7 @@ impl Dispatcher {
             if id == 0 { !visible } else { ids::Kind::of(id) == Some(ids::Kind::Event) },
             CL_INVALID_EVENT,
         )?;
+        require(!visible || !self.tracker.knows(id), CL_INVALID_EVENT)?;
         self.try_enqueue(command).inspect_err(|&status| {
             if id != 0 {
                 self.tracker.refused(id, visible, status);
@@ -32,10 +33,9 @@ impl Dispatcher {
         let pb::Enqueue { queue: queue_id, waits, event: id, visible, awaited, operation } = command;
         let queue = self.objects.resources.queues.share(queue_id)?;
         require(!queue.on_device(), CL_INVALID_COMMAND_QUEUE)?;
-        let order = Order {
-            waits: self.tracker.resolve(&waits)?,
-            wants_event: visible || (id != 0 && !queue.in_order()),
-        };
+        // Only its own event tells that a command failed through its wait list, or when it ended out of order.
+        let wants_event = visible || (id != 0 && !(queue.in_order() && waits.is_empty()));
+        let order = Order { waits: self.tracker.resolve(&waits)?, wants_event };
         self.tracker.before_enqueue(queue_id);
         let mut entry = Entry { id, event: None, staged: None, staged_bytes: 0, visible, awaited };
         match operation.and_then(|operation| operation.kind) {

@@ -1,17 +1,19 @@
 //! A connection for bulk data. The client sends a piece only when its transfer's turn has come,
 //! so each is simply copied, on a side queue, while other lanes copy theirs.
 
+use std::sync::Arc;
+
 use bytes::Bytes;
-use farcl_link::Pipe;
+use farcl_link::{Pipe, Spin};
 use farcl_proto::piece::Kind;
-use farcl_proto::{self as pb, ClResult, MAX_PAYLOAD, require, status_of};
+use farcl_proto::{self as pb, ClResult, MAX_PAYLOAD, status_of};
 use opencl_sys::CL_INVALID_VALUE;
 
-use super::objects::Shared;
-use crate::driver::Queue;
+use super::objects::{ContextEntry, Shared};
+use crate::driver::{Order, Queue};
 
 pub fn serve(mut pipe: Pipe<pb::PieceResult, pb::Piece>, shared: &Shared) {
-    let socket = pipe.waiter();
+    let (socket, mut spin) = (pipe.waiter(), Spin::start());
     loop {
         // A client that does not read its results gets no more of them.
         while pipe.backlog() > 0 && socket.wait_to_write() {
@@ -22,33 +24,38 @@ pub fn serve(mut pipe: Pipe<pb::PieceResult, pb::Piece>, shared: &Shared) {
         }
         match pipe.receive() {
             Ok(Some(piece)) => {
-                let result = copy(piece, shared);
+                let mut borrowed = None;
+                let result = copy(piece, shared, &mut borrowed);
                 let result = pb::PieceResult { status: status_of(&result), data: result.unwrap_or_default() };
                 let weight = 1 + result.data.len();
                 pipe.send(result, weight);
+                borrowed.into_iter().for_each(|(entry, queue)| entry.side_queues.lock().push(queue));
+                spin = Spin::start();
             }
-            Ok(None) if pipe.pump() => {}
+            Ok(None) if pipe.pump() => spin = Spin::start(),
+            Ok(None) if spin.again() || pipe.has_message() => {}
             Ok(None) => _ = socket.wait(None, None),
             Err(_) => return,
         }
     }
 }
 
-fn copy(piece: pb::Piece, shared: &Shared) -> ClResult<Bytes> {
+/// The queue, and its pinned memory, go back to the context only when the result has been sent.
+fn copy(
+    piece: pb::Piece,
+    shared: &Shared,
+    borrowed: &mut Option<(Arc<ContextEntry>, Queue)>,
+) -> ClResult<Bytes> {
     let (entry, device) = (shared.contexts.read().share(piece.context)?, shared.device(piece.device)?);
     let idle = entry.side_queues.lock().extract_if(.., |queue| queue.device.is(&device)).next();
     let queue = idle.map_or_else(|| Queue::new(entry.context.clone(), device, &[]), Ok)?;
-    let data = match piece.kind.ok_or(CL_INVALID_VALUE)? {
+    let (_, queue) = borrowed.insert((entry, queue));
+    let (_, staged) = match piece.kind.ok_or(CL_INVALID_VALUE)? {
         Kind::Write(write) => {
-            queue.write_now(&shared.area(write.to, write.extent)?, &write.data).map(|()| Bytes::new())
+            queue.start_write(&shared.area(write.to, write.extent)?, write.data, &Order::default())
         }
-        Kind::Read(read) => {
-            let area = shared.area(read.from, read.extent)?;
-            require(area.bytes <= MAX_PAYLOAD, CL_INVALID_VALUE)?;
-            let mut data = vec![0; area.bytes];
-            queue.read_now(&area, &mut data).map(|()| data.into())
-        }
-    };
-    entry.side_queues.lock().push(queue);
-    data
+        Kind::Read(read) => queue.start_read(&shared.area(read.from, read.extent)?, &Order::default()),
+    }?;
+    queue.finish()?;
+    Ok(staged.finish())
 }

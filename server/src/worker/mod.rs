@@ -19,7 +19,7 @@ mod tracker;
 
 use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::net::UnixStream;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
@@ -35,10 +35,13 @@ use crate::control::{self, Assignment, News};
 use crate::driver;
 use objects::Shared;
 use output::Output;
+use relay::Mailbox;
 
 /// How long a client has to make its first call, on any connection.
 const ATTACH_TIME: Duration = Duration::from_secs(20);
 const HEARTBEAT: Duration = Duration::from_millis(500);
+/// How long a client's host may take no data before its session ends.
+const CLIENT_SILENCE: Duration = Duration::from_secs(120);
 const MAX_CONNECTIONS: usize = 64;
 
 static LAUNCHES: AtomicU64 = AtomicU64::new(0);
@@ -52,6 +55,8 @@ struct Worker {
     commands: OnceLock<(CommandPipe, Waiter)>,
     /// Tells the main thread that `commands` is set.
     attached: Bell,
+    mailbox: Arc<Mailbox>,
+    folder: PathBuf,
 }
 
 /// Serves one session, with `folder` for its files, and exits.
@@ -66,8 +71,8 @@ pub fn run(folder: &Path) -> anyhow::Result<()> {
         driver::exit_now(101);
     }));
 
-    let (shared, catalog) = catalog::discover();
-    std::env::set_current_dir(folder).with_context(|| format!("cannot enter {}", folder.display()))?;
+    let ((shared, catalog), folder) = (catalog::discover(), std::path::absolute(folder)?);
+    std::env::set_current_dir(&folder).with_context(|| format!("cannot enter {}", folder.display()))?;
     control::send_news(&gateway, &News { catalog: Some(catalog), launches: 0 })?;
     let worker = Arc::new(Worker {
         gateway,
@@ -75,6 +80,8 @@ pub fn run(folder: &Path) -> anyhow::Result<()> {
         output: Mutex::new(Some(output)),
         commands: OnceLock::new(),
         attached: Bell::new()?,
+        mailbox: Arc::new(Mailbox::new()?),
+        folder,
     });
     if let Ok((control::Order { assignment: Some(assignment) }, _)) = control::receive_order(&worker.gateway)
     {
@@ -122,8 +129,12 @@ impl Worker {
                 // This does not depend on the dispatcher, which a driver may hold up for long.
                 Some((pipe, _)) => {
                     let mut pipe = pipe.lock();
-                    if !pipe.needs_attention() {
+                    pipe.write_more();
+                    if pipe.backlog() == 0 {
                         pipe.send(pb::Reports::default(), 1);
+                    }
+                    if pipe.needs_attention() {
+                        self.mailbox.bell.ring();
                     }
                 }
             }
@@ -137,6 +148,9 @@ impl Worker {
                 // A session has one command stream.
                 let Some(output) = self.output.lock().take() else { return };
                 let waiter = pipe.waiter();
+                // Unanswered heartbeats keep TCP's keep-alive from running. It fails on a Unix socket.
+                let _ =
+                    rustix::net::sockopt::set_tcp_user_timeout(&waiter, CLIENT_SILENCE.as_millis() as u32);
                 let (pipe, _) = self.commands.get_or_init(|| (Arc::new(Mutex::new(pipe)), waiter));
                 self.attached.ring();
                 relay::start(self.clone(), pipe.clone(), output);
@@ -146,7 +160,8 @@ impl Worker {
     }
 
     fn exit(&self) -> ! {
-        // The gateway may be gone.
+        // The gateway, which would remove the folder, may be gone.
+        let _ = std::fs::remove_dir_all(&self.folder);
         let _ = control::send_news(
             &self.gateway,
             &News { catalog: None, launches: LAUNCHES.load(Ordering::Relaxed) },

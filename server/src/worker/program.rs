@@ -10,7 +10,7 @@ use super::dispatcher::Outcome;
 use super::objects::Objects;
 use crate::driver::{Device, Program};
 
-/// Whether the program's kernels may call `printf`, or fail an `assert`.
+/// Whether the program's kernels may call `printf`.
 pub fn may_print(command: &pb::BuildProgram) -> bool {
     let files = command
         .source

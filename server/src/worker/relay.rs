@@ -31,6 +31,10 @@ pub struct Mailbox {
 }
 
 impl Mailbox {
+    pub fn new() -> std::io::Result<Self> {
+        Ok(Self { sequels: Mutex::default(), bell: Bell::new()? })
+    }
+
     pub fn post(&self, sequel: Sequel) {
         self.sequels.lock().push(sequel);
         self.bell.ring();
@@ -52,8 +56,7 @@ struct Relay {
 
 /// Dispatches on this thread, until another takes over.
 pub fn start(worker: Arc<Worker>, pipe: CommandPipe, output: Output) {
-    let bell = Bell::new().expect("the worker is out of descriptors");
-    let mailbox = Arc::new(Mailbox { sequels: Mutex::default(), bell });
+    let mailbox = worker.mailbox.clone();
     let notices = mailbox.clone();
     driver::on_notice(move |context, text| {
         notices.post(Box::new(move |dispatcher| dispatcher.notice(context, text)))

@@ -8,6 +8,7 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use farcl_proto::ids::Kind;
 use farcl_proto::{ClResult, Completion, MAX_STAGED, require};
 use opencl_sys::*;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -113,7 +114,8 @@ impl Line {
         let mut index = 0;
         while let Some((sequence, entry)) = self.entries.get(index) {
             match entry.event.as_ref().map(|event| event.status()) {
-                Some(status) if status <= CL_COMPLETE && self.queue.in_order() => {
+                // A command can fail before its turn, so only one that completed vouches for the earlier ones.
+                Some(status) if status == CL_COMPLETE && self.queue.in_order() => {
                     self.settle_first(index + 1, status, ledger);
                     index = 0;
                 }
@@ -142,7 +144,10 @@ impl Tracker {
     /// The driver's events for a wait list.
     pub fn resolve(&self, ids: &[u64]) -> ClResult<Vec<Arc<Event>>> {
         for id in ids {
-            require(*id <= self.ledger.highest_id, CL_INVALID_EVENT_WAIT_LIST)?;
+            require(
+                Kind::of(*id) == Some(Kind::Event) && *id <= self.ledger.highest_id,
+                CL_INVALID_EVENT_WAIT_LIST,
+            )?;
             require(!self.ledger.failed.contains(id), CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST)?;
         }
         Ok(self.pending(ids))
@@ -150,6 +155,10 @@ impl Tracker {
 
     pub fn pending(&self, ids: &[u64]) -> Vec<Arc<Event>> {
         ids.iter().filter_map(|id| self.ledger.pending.get(id).cloned()).collect()
+    }
+
+    pub fn knows(&self, id: u64) -> bool {
+        self.ledger.pending.contains_key(&id) || self.ledger.failed.contains(&id)
     }
 
     pub fn check_room(&self, bytes: usize) -> ClResult<()> {
@@ -243,7 +252,9 @@ impl Tracker {
         loop {
             let known = self.ledger.completions.len();
             self.lines.values_mut().for_each(|line| line.sweep(&mut self.ledger));
-            if self.ledger.completions.len() == known || self.lines.len() == 1 {
+            if self.ledger.completions.len() == known
+                || (self.lines.len() == 1 && self.lines.values().all(|line| line.queue.in_order()))
+            {
                 break;
             }
         }

@@ -3,7 +3,7 @@
 use std::process::Command;
 use std::time::Duration;
 
-use farcl_tests::{Driver, Forwarder, Run, Server};
+use farcl_tests::{Driver, Forwarder, Run, Server, Transport};
 
 use crate::role::Role;
 
@@ -16,6 +16,8 @@ fn random_programs_agree(driver: Driver, first_seed: u32) {
     let server = Server::start(driver);
     assert_eq!(output(role.through(&server).env("FARCL_SYNC", "1")), native, "synchronous");
     assert_eq!(output(&mut role.through(&server)), native, "pipelined");
+    let local = Server::builder().driver(driver).transport(Transport::Unix).start();
+    assert_eq!(output(&mut role.through(&local)), native, "through shared memory");
 }
 
 #[test]
