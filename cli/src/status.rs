@@ -32,6 +32,7 @@ enum Server {
         name: String,
         version: String,
         launches: u64,
+        round_trips: u64,
         platforms: Vec<Platform>,
         sessions: Vec<Session>,
     },
@@ -106,6 +107,7 @@ impl Server {
                 name: status.server_name,
                 version: status.version,
                 launches: status.launches,
+                round_trips: status.round_trips,
                 platforms: status
                     .catalog
                     .unwrap_or_default()

@@ -23,6 +23,7 @@ use tonic::{Request, Response, Status, Streaming};
 use crate::grpc::{GrpcPipe, Incoming, Outgoing};
 use crate::local::{self, LocalPipe};
 use crate::pipe::Transport;
+use crate::raw::RawLink;
 use crate::reactor::{FRAME, Reactor, SEND_BUFFER, Spawner, WINDOW};
 use crate::rings::Rings;
 use crate::socket::{Io, Socket, Stream};
@@ -218,6 +219,10 @@ pub struct SessionDialer {
 }
 
 impl SessionDialer {
+    pub fn uses_shared_memory(&self) -> bool {
+        self.local
+    }
+
     /// The command stream. Its handshakes go on as the pipe is pumped.
     pub fn commands(&self, timeout: Duration) -> Result<Pipe<pb::Batch, pb::Reports>, Error> {
         self.dial(timeout, local::COMMANDS, |mut client, request| async move { client.run(request).await })
@@ -226,6 +231,11 @@ impl SessionDialer {
     /// One more lane for bulk data.
     pub fn lane(&self, timeout: Duration) -> Result<Pipe<pb::Piece, pb::PieceResult>, Error> {
         self.dial(timeout, local::LANE, |mut client, request| async move { client.transfer(request).await })
+    }
+
+    /// A connection for measuring the bare link. It fails whenever it stalls for `patience`.
+    pub fn raw(&self, patience: Duration) -> Result<RawLink, Error> {
+        RawLink::dial(self.peer.connect(patience)?, &self.session, &self.ticket, patience)
     }
 
     fn dial<Out: Message + 'static, In: Message + Default + 'static, Call>(

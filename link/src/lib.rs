@@ -5,6 +5,7 @@
 
 mod accept;
 mod bell;
+pub mod compression;
 pub mod config;
 pub mod descriptors;
 mod dial;
@@ -12,6 +13,7 @@ mod error;
 mod grpc;
 mod local;
 mod pipe;
+mod raw;
 mod reactor;
 #[allow(unsafe_code)]
 mod rings;
@@ -25,5 +27,6 @@ pub use bell::Bell;
 pub use dial::{Gateway, SessionDialer};
 pub use error::Error;
 pub use pipe::{Closed, Pipe, Waiter};
+pub use raw::{Exchange, RawLink};
 pub use spin::{Spin, cores};
 pub use url::{Address, ServerUrl, is_token_byte};

@@ -1,7 +1,7 @@
 use std::sync::OnceLock;
 use std::time::{Duration, Instant};
 
-const SPIN_TIME: Duration = Duration::from_micros(200);
+const SPIN_TIME: Duration = Duration::from_micros(1500);
 /// From then on, a spinning thread lets any other have its core.
 const SELFISH_TIME: Duration = Duration::from_micros(30);
 

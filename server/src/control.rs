@@ -39,6 +39,8 @@ pub struct News {
     pub catalog: Option<pb::Catalog>,
     #[prost(uint64, tag = "2")]
     pub launches: u64,
+    #[prost(uint64, tag = "3")]
+    pub round_trips: u64,
 }
 
 fn frame(message: &impl Message) -> Vec<u8> {

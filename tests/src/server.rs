@@ -114,6 +114,9 @@ impl ServerBuilder {
             command.arg("--plaintext");
         }
 
+        // Each server has a new state folder, and would compile every kernel again.
+        command.env("POCL_CACHE_DIR", crate::paths::tools_dir().join("pocl-cache"));
+
         let mut process = command.start();
         let read_url = || fs::read_to_string(&url_file).unwrap_or_default().trim().to_owned();
         process.await_condition("the URL file", |_| !read_url().is_empty());

@@ -48,9 +48,14 @@ impl Context {
         let (session, remote) = (platform.session, Remote::new(platform.session, ids::Kind::Context));
         require(!session.is_lost(), CL_DEVICE_NOT_AVAILABLE)?;
         let id = remote.id;
+        let settings = forwarded.iter().flat_map(|property| [property.name, property.value]);
+        let shape: Vec<u64> = device::ids(&devices).into_iter().chain([0]).chain(settings).collect();
         let command = pb::CreateContext { id, devices: device::ids(&devices), properties: forwarded };
         session.listen(id, listener);
-        session.call(Kind::CreateContext(command)).inspect_err(|_| session.listen(id, None))?;
+        platform
+            .accepted_contexts
+            .send(session, &shape, Kind::CreateContext(command))
+            .inspect_err(|_| session.listen(id, None))?;
         Ok(handles::register(|handle| Self {
             handle,
             svm: Heap::default(),

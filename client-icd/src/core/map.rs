@@ -1,4 +1,4 @@
-//! A map is a read into host memory, and an unmap writes back what was mapped for writing.
+//! A map is a read into host memory, and an unmap writes back what has changed there.
 //!
 //! The memory is the program's own with `CL_MEM_USE_HOST_PTR`. Otherwise a buffer has one shadow
 //! for itself and its sub-buffers, and each map of an image gets its own.
@@ -11,7 +11,7 @@ use parking_lot::Mutex;
 
 use super::{Area, Event, Memory, Operation, Order, Queue};
 use crate::os::{HostBox, HostPointer, Mapping};
-use crate::session::{Direction, Transfer, Work};
+use crate::session::{Digests, Direction, Keep, Transfer, Work};
 
 const WRITING: cl_map_flags = CL_MAP_WRITE | CL_MAP_WRITE_INVALIDATE_REGION;
 
@@ -44,6 +44,10 @@ pub fn check_flags(flags: cl_map_flags) -> ClResult<()> {
     )
 }
 
+fn keep(owner: Arc<dyn Send + Sync>, memory: Option<Arc<Mapping>>) -> Keep {
+    [owner].into_iter().chain(memory.map(|memory| memory as _)).collect()
+}
+
 impl Maps {
     pub fn count(&self) -> u32 {
         self.open.lock().len() as u32
@@ -58,18 +62,13 @@ impl Maps {
         order: Order,
     ) -> ClResult<Option<Arc<Event>>> {
         let View { area, pointer, host, memory } = view;
-        let write_back = Transfer {
-            direction: Direction::Up,
-            place: area.place,
-            extent: area.extent,
-            element: area.element,
-            host,
-        };
-        let mut operation = Operation::transfer(command_type, Direction::Down, area, host);
-        operation.keep.extend(memory.clone().map(|memory| memory as _));
-        if flags == CL_MAP_WRITE_INVALIDATE_REGION {
-            operation.work = Work::Nothing;
-        }
+        let Area { place, extent, element, owner, .. } = area;
+        let worth_keeping = flags != CL_MAP_READ && !queue.session().uses_shared_memory();
+        let digests = if worth_keeping { Digests::keeping() } else { Digests::default() };
+        let read = Transfer { direction: Direction::Down, place, extent, element, host, digests };
+        let write_back = Transfer { direction: Direction::Up, ..read.clone() };
+        let work = if flags == CL_MAP_WRITE_INVALIDATE_REGION { Work::Nothing } else { Work::Transfer(read) };
+        let operation = Operation::new(command_type, work, keep(owner, memory.clone()));
         let event = queue.enqueue(operation, order)?;
         // Drivers take no flags at all as reading and writing.
         self.open.lock().push(Map {
@@ -93,7 +92,7 @@ impl Maps {
             let index = open.iter().rposition(|map| map.pointer == pointer).ok_or(CL_INVALID_VALUE)?;
             open.remove(index)
         };
-        let keep = [Some(owner), memory.map(|memory| memory as _)].into_iter().flatten().collect();
+        let keep = keep(owner, memory);
         queue.enqueue(
             Operation::new(command_type, write_back.map_or(Work::Nothing, Work::Transfer), keep),
             order,

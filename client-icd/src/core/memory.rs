@@ -121,7 +121,14 @@ impl Memory {
         }
         if let Some((kind, extent, element, host)) = bulk {
             let place = Place { kind: kind.into(), memory: remote.id, ..Place::default() };
-            let transfer = Transfer { direction: Direction::Up, place, extent, element, host };
+            let transfer = Transfer {
+                direction: Direction::Up,
+                place,
+                extent,
+                element,
+                host,
+                digests: Default::default(),
+            };
             session.transfer_now(context.remote.id, context.devices[0].id, transfer)?;
         }
         let (maps, destructors) = Default::default();

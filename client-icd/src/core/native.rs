@@ -56,8 +56,9 @@ impl NativeKernel {
                 extent: area.extent,
                 element: 1,
                 host,
+                digests: Default::default(),
             };
-            transfer(read)?;
+            transfer(read.clone())?;
             arguments[*offset..][..8].copy_from_slice(&pointer.address().to_ne_bytes());
             write_backs.extend(
                 (buffer.layout.flags & CL_MEM_READ_ONLY == 0)

@@ -9,7 +9,7 @@ use opencl_sys::*;
 
 use super::{Accepted, Area, Context, Memory};
 use crate::os::HostBox;
-use crate::session::{Direction, Keep, Transfer, Work};
+use crate::session::{Digests, Direction, Keep, Transfer, Work};
 
 pub struct Operation<'a> {
     pub command_type: cl_command_type,
@@ -49,7 +49,7 @@ impl Operation<'static> {
         let Area { place, extent, element, owner, .. } = area;
         Self::new(
             command_type,
-            Work::Transfer(Transfer { direction, place, extent, element, host }),
+            Work::Transfer(Transfer { direction, place, extent, element, host, digests: Digests::default() }),
             vec![owner],
         )
     }

@@ -8,7 +8,7 @@ use farcl_proto::query::Subject;
 use farcl_proto::{self as pb, ClResult, InfoTable, require};
 use opencl_sys::*;
 
-use super::{Describe, Device, capabilities};
+use super::{Accepted, Describe, Device, capabilities};
 use crate::icd::handles::{self, Handle, Object};
 use crate::os;
 use crate::session::{Session, Settings};
@@ -27,6 +27,7 @@ pub struct Platform {
     pub info: InfoTable,
     devices: OnceLock<Vec<Arc<Device>>>,
     default_device: u64,
+    pub(super) accepted_contexts: Accepted,
 }
 
 impl Object for Platform {
@@ -63,6 +64,7 @@ impl Platform {
             info,
             devices: OnceLock::new(),
             default_device,
+            accepted_contexts: Accepted::default(),
         });
         platform
             .devices

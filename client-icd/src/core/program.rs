@@ -34,8 +34,10 @@ pub struct BuildRequest {
 
 #[derive(Default)]
 struct State {
-    /// None until the driver has a program.
-    info: Option<InfoTable>,
+    /// Whether the driver has a program.
+    exists: bool,
+    /// The `clGetProgramInfo` answers that it has given since the last build.
+    answers: FxHashMap<u32, Vec<u8>>,
     /// By device.
     builds: FxHashMap<u64, InfoTable>,
     options: FxHashMap<u64, Vec<u8>>,
@@ -61,10 +63,10 @@ object!(Program, CL_INVALID_PROGRAM);
 
 impl State {
     fn update(&mut self, description: pb::ProgramDescription) {
-        self.info = description.info;
+        self.exists = true;
         self.builds =
             description.builds.into_iter().map(|build| (build.id, build.info.unwrap_or_default())).collect();
-        (self.signatures, self.binaries) = Default::default();
+        (self.answers, self.signatures, self.binaries) = Default::default();
     }
 }
 
@@ -152,7 +154,7 @@ impl Program {
                 build.set(CL_PROGRAM_BUILD_STATUS, value(CL_BUILD_ERROR));
                 build.set_text(CL_PROGRAM_BUILD_LOG, &format!("farcl: {problem}\n"));
                 state.builds.extend(devices.iter().map(|device| (device.id, build.clone())));
-                (state.info, state.signatures, state.binaries) = Default::default();
+                (state.exists, state.answers, state.signatures, state.binaries) = Default::default();
                 Err(if request.compile_only { CL_COMPILE_PROGRAM_FAILURE } else { CL_BUILD_PROGRAM_FAILURE })
             }
         }
@@ -209,7 +211,7 @@ impl Program {
     ) -> ClResult<(Arc<Self>, cl_int)> {
         for input in inputs {
             context.require_same(&input.context).map_err(|_| CL_INVALID_PROGRAM)?;
-            require(input.state.lock().info.is_some(), CL_INVALID_OPERATION)?;
+            require(input.state.lock().exists, CL_INVALID_OPERATION)?;
         }
         let listed = device::ids(&devices);
         let program = Self::new(context, devices, Origin::Other);
@@ -277,7 +279,7 @@ impl Program {
     /// The kernel's signature, if one of that name has been made since the last build.
     pub(super) fn signature(&self, name: &[u8]) -> ClResult<Option<Arc<Signature>>> {
         let state = self.state.lock();
-        require(state.info.is_some() && !state.building, CL_INVALID_PROGRAM_EXECUTABLE)?;
+        require(state.exists && !state.building, CL_INVALID_PROGRAM_EXECUTABLE)?;
         Ok(state.signatures.get(name).cloned())
     }
 
@@ -285,11 +287,30 @@ impl Program {
         self.state.lock().signatures.insert(name.to_vec(), signature);
     }
 
+    fn ask(&self, name: cl_program_info) -> ClResult<Vec<u8>> {
+        let state = self.state.lock();
+        require(state.exists && !state.building, CL_INVALID_PROGRAM_EXECUTABLE)?;
+        if let Some(answer) = state.answers.get(&name) {
+            return Ok(answer.clone());
+        }
+        drop(state);
+        let query = pb::Query {
+            subject: Subject::Program.into(),
+            object: self.remote.id,
+            name,
+            ..Default::default()
+        };
+        self.remote
+            .session
+            .query(query)
+            .inspect(|answer| _ = self.state.lock().answers.insert(name, answer.clone()))
+    }
+
     /// One for each of its devices, empty where there is none.
     pub fn binaries(&self) -> ClResult<Vec<Bytes>> {
         let (known, exists) = {
             let state = self.state.lock();
-            (state.binaries.clone(), state.info.is_some() && !state.building)
+            (state.binaries.clone(), state.exists && !state.building)
         };
         let mut binaries = known.clone().unwrap_or_default();
         if known.is_none() && exists {
@@ -337,9 +358,7 @@ impl Describe for Program {
             CL_PROGRAM_NUM_KERNELS
             | CL_PROGRAM_KERNEL_NAMES
             | CL_PROGRAM_SCOPE_GLOBAL_CTORS_PRESENT
-            | CL_PROGRAM_SCOPE_GLOBAL_DTORS_PRESENT => {
-                self.state.lock().info.as_ref().ok_or(CL_INVALID_PROGRAM_EXECUTABLE)?.get(name)?.to_vec()
-            }
+            | CL_PROGRAM_SCOPE_GLOBAL_DTORS_PRESENT => self.ask(name)?,
             _ => return Err(CL_INVALID_VALUE),
         })
     }

@@ -7,7 +7,7 @@ use farcl_proto::{self as pb, ClResult, Extent, Place, check, operation};
 
 use opencl_sys::{CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE, CL_QUEUE_PROFILING_ENABLE};
 
-use super::Progress;
+use super::{Digests, Progress};
 use crate::os::HostBox;
 
 /// The objects that a command needs, which must not be released before it.
@@ -67,7 +67,7 @@ pub enum Direction {
 }
 
 /// A copy between a box of device memory and one of host memory, both in bounds.
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 pub struct Transfer {
     pub direction: Direction,
     pub place: Place,
@@ -75,6 +75,7 @@ pub struct Transfer {
     /// The bytes in one unit of `extent.x`.
     pub element: u64,
     pub host: HostBox,
+    pub digests: Digests,
 }
 
 pub enum Work {

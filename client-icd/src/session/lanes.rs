@@ -4,8 +4,9 @@
 use std::collections::VecDeque;
 use std::sync::atomic::{AtomicI32, AtomicU64, Ordering::SeqCst};
 use std::sync::{Arc, mpsc};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
+use farcl_link::compression::{Pace, compress, decompress};
 use farcl_link::{Error, Pipe, SessionDialer, Spin};
 use farcl_proto::geometry::Split;
 use farcl_proto::{self as pb, ClResult, check, piece};
@@ -37,6 +38,13 @@ impl Drop for Job {
     fn drop(&mut self) {
         self.done.get_mut().take().into_iter().for_each(|done| done(*self.status.get_mut()));
     }
+}
+
+struct UnderWay {
+    job: Arc<Job>,
+    host: HostBox,
+    /// The bytes of data that went with it.
+    sent: usize,
 }
 
 #[derive(Default)]
@@ -84,11 +92,15 @@ impl Lanes {
 }
 
 impl Session {
+    pub fn uses_shared_memory(&self) -> bool {
+        self.lanes.dialer.uses_shared_memory()
+    }
+
     /// The most bytes that a transfer puts on the command stream. A bulk transfer costs two
     /// more round trips, so the limit grows with what one of them could carry.
     pub fn inline_limit(&self) -> u64 {
         let slow_link = (500_000..u64::MAX).contains(&self.quickest_call_ns.load(SeqCst));
-        if slow_link { 8 << 20 } else { 256 << 10 }
+        if slow_link { 1 << 20 } else { 256 << 10 }
     }
 
     /// Starts a transfer whose turn has come. `done` runs on a lane's thread.
@@ -136,7 +148,7 @@ impl Session {
             Err(cause) => self.lose(&cause),
         }
         // The pipe is gone, and with it every reference to the program's memory.
-        under_way.into_iter().for_each(|(job, _)| job.status.store(LOST, SeqCst));
+        under_way.into_iter().for_each(|piece| piece.job.status.store(LOST, SeqCst));
         while let Some((job, _)) = self.lanes.claim(true) {
             job.status.store(LOST, SeqCst);
         }
@@ -146,26 +158,33 @@ impl Session {
     fn carry(
         &self,
         pipe: &mut Pipe<pb::Piece, pb::PieceResult>,
-        under_way: &mut VecDeque<(Arc<Job>, HostBox)>,
+        under_way: &mut VecDeque<UnderWay>,
     ) -> Result<(), Box<dyn std::error::Error>> {
         let (socket, mut heard) = (pipe.waiter(), Spin::start());
+        // One for each direction. Only the time spent waiting for results counts.
+        let (mut paces, mut waiting) = (<[Pace; 2]>::default(), Instant::now());
         while !self.is_lost() {
             while under_way.len() < WINDOW
                 && let Some((job, index)) = self.lanes.claim(under_way.is_empty())
             {
-                let (piece, host) = job.piece(index);
-                under_way.push_back((job, host));
-                pipe.send(piece, host.bytes() as usize);
-                heard = Spin::start();
+                let pace = &paces[job.transfer.direction as usize];
+                let link_cost = if self.uses_shared_memory() { 0.0 } else { pace.nanoseconds_per_byte() };
+                if let Some((piece, host)) = job.piece(index, link_cost) {
+                    let sent =
+                        if let Some(piece::Kind::Write(write)) = &piece.kind { write.data.len() } else { 0 };
+                    under_way.push_back(UnderWay { job, host, sent });
+                    pipe.send(piece, sent);
+                }
+                (heard, waiting) = (Spin::start(), Instant::now());
             }
             if let Some(result) = pipe.receive()? {
-                let (job, host) = under_way.pop_front().ok_or("sent data that was not asked for")?;
                 // An early answer would end the transfer while the pipe still points into its memory.
-                if pipe.queued() > under_way.len() {
-                    under_way.push_front((job, host));
-                    return Err("answered a piece that it had not been sent".into());
-                }
-                job.settle(&host, &result);
+                let answered = (pipe.queued() < under_way.len()).then(|| under_way.pop_front()).flatten();
+                let UnderWay { job, host, sent } =
+                    answered.ok_or("answered a piece that it had not been sent")?;
+                paces[job.transfer.direction as usize].note(sent + result.data.len(), waiting.elapsed());
+                job.settle(&host, result);
+                waiting = Instant::now();
             } else if pipe.pump() || (!heard.again() && socket.wait(None, Some(Duration::from_millis(200)))) {
                 heard = Spin::start();
             } else if heard.elapsed() > 10 * self.settings.patience {
@@ -178,22 +197,43 @@ impl Session {
 }
 
 impl Job {
-    fn piece(&self, index: u64) -> (pb::Piece, HostBox) {
+    /// None for a piece of an unmap that the program has not changed.
+    fn piece(&self, index: u64, link_cost: f32) -> Option<(pb::Piece, HostBox)> {
         let (origin, extent) = self.split.part(index);
         let host = self.transfer.host.part(origin, extent, self.transfer.element);
         let (place, extent) = (Some(self.transfer.place.moved(origin)), Some(extent));
-        let kind = match self.transfer.direction {
-            Direction::Up => piece::Kind::Write(pb::Write { to: place, extent, data: host.lend() }),
-            Direction::Down => piece::Kind::Read(pb::Read { from: place, extent }),
+        let (kind, compressed) = match self.transfer.direction {
+            Direction::Down => (piece::Kind::Read(pb::Read { from: place, extent }), false),
+            Direction::Up => {
+                let data = Some(host.lend())
+                    .filter(|data| !self.transfer.digests.is_unchanged(&host, || data.clone()))?;
+                let packed = compress(&data, link_cost);
+                let compressed = packed.is_some();
+                (
+                    piece::Kind::Write(pb::Write { to: place, extent, data: packed.unwrap_or(data) }),
+                    compressed,
+                )
+            }
         };
-        (pb::Piece { context: self.context, device: self.device, kind: Some(kind) }, host)
+        Some((
+            pb::Piece { context: self.context, device: self.device, kind: Some(kind), compressed, link_cost },
+            host,
+        ))
     }
 
-    fn settle(&self, host: &HostBox, result: &pb::PieceResult) {
+    fn settle(&self, host: &HostBox, result: pb::PieceResult) {
         if result.status != 0 {
             self.status.store(result.status.min(-1), SeqCst);
-        } else if self.transfer.direction == Direction::Down && !host.scatter(&result.data) {
-            self.status.store(CL_OUT_OF_RESOURCES, SeqCst);
+        } else if self.transfer.direction == Direction::Down {
+            let data = if result.compressed {
+                decompress(&result.data, host.bytes() as usize)
+            } else {
+                Some(result.data)
+            };
+            match data {
+                Some(data) if host.scatter(&data) => self.transfer.digests.note(host, &data),
+                _ => self.status.store(CL_OUT_OF_RESOURCES, SeqCst),
+            }
         }
     }
 }

@@ -3,6 +3,7 @@
 pub mod callbacks;
 mod command;
 mod connection;
+mod digests;
 mod lanes;
 mod progress;
 mod schedule;
@@ -25,6 +26,7 @@ use rustc_hash::FxHashMap;
 use crate::os;
 pub use command::{Command, Direction, Keep, Line, Transfer, Work};
 use connection::Connection;
+pub use digests::Digests;
 use lanes::Lanes;
 pub use progress::Progress;
 use schedule::Schedule;

@@ -15,7 +15,7 @@ use farcl_proto::{self as pb, ClResult, operation, status_of};
 use opencl_sys::*;
 use rustc_hash::FxHashMap;
 
-use super::{Command, Direction, Keep, LOST, Line, Progress, Session, Transfer, Work};
+use super::{Command, Digests, Direction, Keep, LOST, Line, Progress, Session, Transfer, Work};
 use crate::os::{self, HostBox};
 
 /// What a transfer costs the worker besides its data, so that their number is bounded too.
@@ -74,7 +74,7 @@ impl Markers {
 struct Sent {
     progress: Arc<Progress>,
     line: Arc<Line>,
-    target: Option<HostBox>,
+    target: Option<(HostBox, Digests)>,
     staged_bytes: u64,
     markers: Markers,
     keep: Keep,
@@ -209,9 +209,12 @@ impl Schedule {
             session.reschedule();
         };
         match &mut command.work {
-            Work::Bulk(transfer) => {
-                session.start_bulk(command.line.context, command.line.device, *transfer, Box::new(done))
-            }
+            Work::Bulk(transfer) => session.start_bulk(
+                command.line.context,
+                command.line.device,
+                transfer.clone(),
+                Box::new(done),
+            ),
             Work::Host(work) => {
                 let work = mem::replace(work, Box::new(|| Ok(())));
                 os::spawn("host", move || done(status_of(&work()))).map_err(|_| CL_OUT_OF_HOST_MEMORY)
@@ -221,17 +224,19 @@ impl Schedule {
     }
 
     pub fn send(&mut self, session: &Session, command: &mut Command, call: u64, markers: Markers) {
-        let (mut target, mut staged_bytes) = (None, 0);
+        let (mut target, mut staged_bytes, marker) =
+            (None, 0, operation::Kind::Marker(pb::Marker { barrier: false }));
         // Earlier reads may still fill the memory that an unmap lets go of.
         let touches_host = !matches!(command.work, Work::Device(_) | Work::Finish);
         let operation = match mem::replace(&mut command.work, Work::Finish) {
             Work::Device(kind) => Some(kind),
-            Work::Nothing => Some(operation::Kind::Marker(pb::Marker { barrier: false })),
-            Work::Transfer(Transfer { direction, place, extent, host, .. }) => {
+            Work::Nothing => Some(marker),
+            Work::Transfer(Transfer { direction, place, extent, host, digests, .. }) => {
                 staged_bytes = host.bytes() + TRANSFER_OVERHEAD;
-                target = (direction == Direction::Down).then_some(host);
+                target = (direction == Direction::Down).then(|| (host, digests.clone()));
                 let (place, extent) = (Some(place), Some(extent));
                 Some(match direction {
+                    Direction::Up if digests.is_unchanged(&host, || host.lend()) => marker,
                     Direction::Up => {
                         operation::Kind::Write(pb::Write { to: place, extent, data: host.gather() })
                     }
@@ -251,7 +256,7 @@ impl Schedule {
         session.connection.post(pb::Command { call, kind: Some(Kind::Enqueue(enqueue)) });
         let Some(progress) = command.progress.clone() else { return };
         progress.mark_sent();
-        if let Some(range) = target.map(|target| target.range()) {
+        if let Some(range) = target.as_ref().map(|(host, _)| host.range()) {
             self.longest_target = self.longest_target.max(range.end - range.start);
             self.targets.insert((range.start, progress.id), range.end);
         }
@@ -269,7 +274,8 @@ impl Schedule {
             }
             let Some(sent) = self.sent.remove(&event) else { continue };
             self.staged_bytes -= sent.staged_bytes;
-            if let Some(target) = sent.target {
+            if let Some((target, digests)) = sent.target {
+                digests.note(&target, &data);
                 self.targets.remove(&(target.range().start, event));
                 if status == CL_COMPLETE && !target.scatter(&data) {
                     status = CL_OUT_OF_RESOURCES;

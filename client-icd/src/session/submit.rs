@@ -23,10 +23,10 @@ impl Session {
     /// Schedules a command, and waits for it if it is `awaited`. With `ask`, it waits for the driver
     /// to take the command, unless that is held. True if the driver did.
     pub fn submit(&'static self, mut command: Command, ask: bool) -> ClResult<bool> {
-        if let Work::Transfer(transfer) = command.work
+        if let Work::Transfer(transfer) = &command.work
             && transfer.host.bytes() > self.inline_limit()
         {
-            command.work = Work::Bulk(transfer);
+            command.work = Work::Bulk(transfer.clone());
         }
         let awaited = command.progress.clone().filter(|_| command.awaited);
         let line = command.line.clone();

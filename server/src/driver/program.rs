@@ -174,15 +174,17 @@ impl Program {
         })
     }
 
-    pub fn describe(&self) -> InfoTable {
+    /// These are asked only on demand: NVIDIA's driver crashes on listing a very long kernel name.
+    pub fn info(&self, name: cl_program_info) -> ClResult<Vec<u8>> {
+        let scope = [CL_PROGRAM_SCOPE_GLOBAL_CTORS_PRESENT, CL_PROGRAM_SCOPE_GLOBAL_DTORS_PRESENT];
+        require(
+            [CL_PROGRAM_NUM_KERNELS, CL_PROGRAM_KERNEL_NAMES].contains(&name) || scope.contains(&name),
+            CL_INVALID_VALUE,
+        )?;
         // Intel's runtime crashes when asked about the kernels of a binary that has not been built.
         let built = self.built_in || self.devices.iter().any(|device| self.is_built_for(device));
-        let names = [CL_PROGRAM_NUM_KERNELS, CL_PROGRAM_KERNEL_NAMES];
-        let scope = [CL_PROGRAM_SCOPE_GLOBAL_CTORS_PRESENT, CL_PROGRAM_SCOPE_GLOBAL_DTORS_PRESENT];
-        table(names.into_iter().chain(scope), |name| {
-            require(built, CL_INVALID_PROGRAM_EXECUTABLE)?;
-            info!(clGetProgramInfo(self.handle.0, name))
-        })
+        require(built, CL_INVALID_PROGRAM_EXECUTABLE)?;
+        info!(clGetProgramInfo(self.handle.0, name))
     }
 
     fn build_number(&self, device: &Device, name: cl_program_build_info) -> Option<u64> {

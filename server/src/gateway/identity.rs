@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Context as _, ensure};
@@ -45,12 +45,19 @@ pub fn write_private(path: &Path, text: &str) -> io::Result<()> {
     Ok(draft(path, text)?.persist(path).map(drop)?)
 }
 
+/// Makes a folder that only its owner can enter, and gives its absolute path.
+pub fn private_folder(path: &Path) -> anyhow::Result<PathBuf> {
+    let made = std::fs::DirBuilder::new().recursive(true).mode(0o700).create(path);
+    made.and_then(|()| std::path::absolute(path))
+        .with_context(|| format!("cannot make {}; choose another --state-dir", path.display()))
+}
+
 /// Reads a file of the state folder, after making it if it is not there.
 fn read_or_make(path: &Path, make: impl FnOnce() -> anyhow::Result<String>) -> anyhow::Result<String> {
     if !path.exists() {
-        let (folder, text) = (path.parent().unwrap_or(path), make()?);
+        private_folder(path.parent().unwrap_or(path))?;
+        let text = make()?;
         let write = || {
-            std::fs::DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
             match draft(path, &text)?.persist_noclobber(path) {
                 // Another server was first, and both use its file.
                 Err(failure) if failure.error.kind() != io::ErrorKind::AlreadyExists => Err(failure.error),

@@ -71,7 +71,13 @@ impl Gateway {
             }
         }
 
-        let sessions = Sessions::start(options.spare_worker).await?;
+        // Whoever has the token shares this cache, and nobody else. A Unix socket's clients are its owner.
+        let cache = url
+            .token
+            .is_some()
+            .then(|| identity::private_folder(&options.state_dir.join("cache")))
+            .transpose()?;
+        let sessions = Sessions::start(options.spare_worker, cache).await?;
         if sessions.catalog.platforms.iter().all(|platform| platform.devices.is_empty()) {
             sessions.stop().await;
             bail!(

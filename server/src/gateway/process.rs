@@ -2,6 +2,7 @@
 
 use std::io;
 use std::os::fd::OwnedFd;
+use std::path::{Path, PathBuf};
 use std::process::{ExitStatus, Stdio};
 
 use anyhow::Context as _;
@@ -11,6 +12,18 @@ use tokio::process::{Child, Command};
 
 use crate::control::{self, News};
 
+/// The variables of NVIDIA's, PoCL's, Intel's, AMD's and Mesa's GPU drivers.
+fn cache_variables(cache: &Path) -> impl Iterator<Item = (&'static str, PathBuf)> {
+    let names = [
+        "CUDA_CACHE_PATH",
+        "POCL_CACHE_DIR",
+        "NEO_CACHE_DIR",
+        "AMD_COMGR_CACHE_DIR",
+        "MESA_SHADER_CACHE_DIR",
+    ];
+    names.into_iter().filter(|name| std::env::var_os(name).is_none()).map(|name| (name, cache.to_owned()))
+}
+
 pub struct Process {
     child: Child,
     pub pid: u32,
@@ -19,7 +32,8 @@ pub struct Process {
 }
 
 impl Process {
-    pub fn spawn() -> anyhow::Result<Self> {
+    /// `cache` is where drivers keep what they have compiled, unless the operator has told them a place.
+    pub fn spawn(cache: Option<&Path>) -> anyhow::Result<Self> {
         let folder = tempfile::Builder::new()
             .prefix("farcl-worker-")
             .permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700))
@@ -32,6 +46,7 @@ impl Process {
             .arg0("farcl")
             .arg("worker")
             .arg(folder.path())
+            .envs(cache.into_iter().flat_map(cache_variables))
             .env(farcl_proto::IN_WORKER, "1")
             .env_remove(farcl_link::config::SERVERS)
             .stdin(OwnedFd::from(theirs))

@@ -87,6 +87,7 @@ impl Gateway for Service {
             protocol: PROTOCOL,
             catalog: Some(self.sessions.catalog.clone()),
             sessions: self.sessions.list(),
+            round_trips: self.sessions.round_trips.load(Ordering::Relaxed),
             launches: self.sessions.launches.load(Ordering::Relaxed),
         }))
     }

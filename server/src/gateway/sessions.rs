@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, Instant};
@@ -33,9 +34,11 @@ pub struct Sessions {
     /// From the first worker. With it, `Open` need not wait for a driver to start.
     pub catalog: Catalog,
     pub launches: AtomicU64,
+    pub round_trips: AtomicU64,
     open: Mutex<BTreeMap<SessionId, Session>>,
     spare: Mutex<Option<Process>>,
     keep_spare: bool,
+    cache: Option<PathBuf>,
     /// Each session's supervisor holds a receiver.
     stopping: watch::Sender<bool>,
 }
@@ -51,8 +54,8 @@ fn device_names(catalog: &Catalog) -> Vec<String> {
 }
 
 impl Sessions {
-    pub async fn start(keep_spare: bool) -> anyhow::Result<Arc<Self>> {
-        let mut first = Process::spawn()?;
+    pub async fn start(keep_spare: bool, cache: Option<PathBuf>) -> anyhow::Result<Arc<Self>> {
+        let mut first = Process::spawn(cache.as_deref())?;
         let news = tokio::time::timeout(DRIVER_START_TIME, first.news()).await;
         let news = news.context("the OpenCL drivers did not start; does clinfo work here?")?;
         let Ok(control::News { catalog: Some(catalog), .. }) = news else {
@@ -64,9 +67,11 @@ impl Sessions {
         Ok(Arc::new(Self {
             catalog,
             launches: AtomicU64::new(0),
+            round_trips: AtomicU64::new(0),
             open: Mutex::default(),
             spare: Mutex::new(Some(first)),
             keep_spare,
+            cache,
             stopping: watch::Sender::new(false),
         }))
     }
@@ -83,7 +88,7 @@ impl Sessions {
         // The spare may have died while it waited.
         let process = match self.spare.lock().take().map(assign) {
             Some(Ok(process)) => process,
-            _ => assign(Process::spawn()?).context("a new worker ended at once")?,
+            _ => assign(Process::spawn(self.cache.as_deref())?).context("a new worker ended at once")?,
         };
         let (worker, pid) = (process.socket.as_fd().try_clone_to_owned()?, process.pid);
         info!(session = %short(&id), ?program, %peer, pid, "session opened");
@@ -106,13 +111,13 @@ impl Sessions {
         mut stopping: watch::Receiver<bool>,
     ) {
         self.replace_spare();
-        let (session, mut launches) = (short(&id), None);
+        let (session, mut counts) = (short(&id), None);
         let listen = async {
             while let Ok(news) = process.news().await {
                 match news.catalog {
                     Some(catalog) if device_names(&catalog) == device_names(&self.catalog) => {}
                     Some(_) => return error!(%session, "the host's devices have changed; restart the server"),
-                    None => return launches = Some(news.launches),
+                    None => return counts = Some((news.launches, news.round_trips)),
                 }
             }
         };
@@ -121,20 +126,22 @@ impl Sessions {
             _ = stopping.wait_for(|&stopping| stopping) => {}
         }
         let status = process.end().await;
-        self.launches.fetch_add(launches.unwrap_or(0), Ordering::Relaxed);
+        let (launches, round_trips) = counts.unwrap_or_default();
+        self.launches.fetch_add(launches, Ordering::Relaxed);
+        self.round_trips.fetch_add(round_trips, Ordering::Relaxed);
         let seconds = self.open.lock().remove(&id).map_or(0, |session| session.opened.elapsed().as_secs());
         match status {
-            Ok(status) if launches.is_none() && !*self.stopping.borrow() => {
+            Ok(status) if counts.is_none() && !*self.stopping.borrow() => {
                 warn!(%session, seconds, %status, "session ended: its worker crashed or was killed");
             }
-            _ => info!(%session, seconds, launches, "session ended"),
+            _ => info!(%session, seconds, launches, round_trips, "session ended"),
         }
     }
 
     fn replace_spare(&self) {
         let mut spare = self.spare.lock();
         if self.keep_spare && spare.is_none() && !*self.stopping.borrow() {
-            *spare = Process::spawn().inspect_err(|error| warn!("{error:#}")).ok();
+            *spare = Process::spawn(self.cache.as_deref()).inspect_err(|error| warn!("{error:#}")).ok();
         }
     }
 

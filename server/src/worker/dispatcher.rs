@@ -2,6 +2,7 @@
 
 use std::collections::VecDeque;
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
 use farcl_link::{Closed, Spin, Waiter};
@@ -13,7 +14,7 @@ use super::objects::{Objects, Shared};
 use super::output::Output;
 use super::relay::{Job, Mailbox, Sequel};
 use super::tracker::Tracker;
-use super::{CommandPipe, spawn};
+use super::{CommandPipe, ROUND_TRIPS, spawn};
 
 /// With this much unsent, the worker stops reading: a client that does not read cannot grow it.
 const MAX_UNSENT: usize = 64 << 20;
@@ -83,6 +84,7 @@ impl Dispatcher {
             self.mailbox.take().into_iter().for_each(|sequel| sequel(self));
             self.send_reports();
             if self.receive()? {
+                ROUND_TRIPS.fetch_add(self.backlog.iter().any(is_waited_for).into(), Ordering::Relaxed);
                 while let Some(command) = self.backlog.pop_front() {
                     // With commands behind it, a wait cannot have this thread.
                     if let Some(wait) = self.wait.take().filter(|_| Arc::strong_count(&self.jobs) <= MAX_JOBS)
@@ -154,6 +156,8 @@ impl Dispatcher {
         }
         let weight = prost::Message::encoded_len(&reports);
         pipe.send(reports, weight);
+        drop(pipe);
+        self.tracker.release_reported();
     }
 
     fn start(&self, job: Job) {
@@ -260,6 +264,11 @@ impl Dispatcher {
     }
 }
 
+fn is_waited_for(command: &pb::Command) -> bool {
+    command.call != 0
+        || matches!(command.kind, Some(Kind::Wait(_) | Kind::Enqueue(pb::Enqueue { awaited: true, .. })))
+}
+
 /// Whom a late failure concerns.
 #[derive(Clone, Copy, Default)]
 struct Culprit {
@@ -273,6 +282,7 @@ impl Culprit {
         let (action, context, queue) = match kind {
             Kind::Enqueue(command) => ("an enqueued command", 0, command.queue),
             Kind::CreateMemory(command) => ("creating a memory object", command.context, 0),
+            Kind::CreateContext(command) => ("creating a context", command.id, 0),
             Kind::CreateQueue(command) => ("creating a queue", command.context, 0),
             Kind::CreateSampler(command) => ("creating a sampler", command.context, 0),
             _ => ("a call", 0, 0),

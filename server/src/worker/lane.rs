@@ -4,6 +4,7 @@
 use std::sync::Arc;
 
 use bytes::Bytes;
+use farcl_link::compression::{compress, decompress};
 use farcl_link::{Pipe, Spin};
 use farcl_proto::piece::Kind;
 use farcl_proto::{self as pb, ClResult, MAX_PAYLOAD, status_of};
@@ -25,8 +26,12 @@ pub fn serve(mut pipe: Pipe<pb::PieceResult, pb::Piece>, shared: &Shared) {
         match pipe.receive() {
             Ok(Some(piece)) => {
                 let mut borrowed = None;
+                let link_cost = piece.link_cost;
                 let result = copy(piece, shared, &mut borrowed);
-                let result = pb::PieceResult { status: status_of(&result), data: result.unwrap_or_default() };
+                let (status, data) = (status_of(&result), result.unwrap_or_default());
+                let packed = compress(&data, link_cost);
+                let result =
+                    pb::PieceResult { status, compressed: packed.is_some(), data: packed.unwrap_or(data) };
                 let weight = 1 + result.data.len();
                 pipe.send(result, weight);
                 borrowed.into_iter().for_each(|(entry, queue)| entry.side_queues.lock().push(queue));
@@ -52,7 +57,9 @@ fn copy(
     let (_, queue) = borrowed.insert((entry, queue));
     let (_, staged) = match piece.kind.ok_or(CL_INVALID_VALUE)? {
         Kind::Write(write) => {
-            queue.start_write(&shared.area(write.to, write.extent)?, write.data, &Order::default())
+            let area = shared.area(write.to, write.extent)?;
+            let data = if piece.compressed { decompress(&write.data, area.bytes) } else { Some(write.data) };
+            queue.start_write(&area, data.ok_or(CL_INVALID_VALUE)?, &Order::default())
         }
         Kind::Read(read) => queue.start_read(&shared.area(read.from, read.extent)?, &Order::default()),
     }?;

@@ -6,6 +6,7 @@
 mod catalog;
 mod context;
 mod dispatcher;
+mod echo;
 mod enqueue;
 mod kernel;
 mod lane;
@@ -45,6 +46,7 @@ const CLIENT_SILENCE: Duration = Duration::from_secs(120);
 const MAX_CONNECTIONS: usize = 64;
 
 static LAUNCHES: AtomicU64 = AtomicU64::new(0);
+static ROUND_TRIPS: AtomicU64 = AtomicU64::new(0);
 
 type CommandPipe = Arc<Mutex<Pipe<pb::Reports, pb::Batch>>>;
 
@@ -73,7 +75,7 @@ pub fn run(folder: &Path) -> anyhow::Result<()> {
 
     let ((shared, catalog), folder) = (catalog::discover(), std::path::absolute(folder)?);
     std::env::set_current_dir(&folder).with_context(|| format!("cannot enter {}", folder.display()))?;
-    control::send_news(&gateway, &News { catalog: Some(catalog), launches: 0 })?;
+    control::send_news(&gateway, &News { catalog: Some(catalog), ..News::default() })?;
     let worker = Arc::new(Worker {
         gateway,
         shared: Arc::new(shared),
@@ -144,6 +146,7 @@ impl Worker {
     fn serve(self: &Arc<Self>, socket: OwnedFd, tls: Option<Arc<rustls::ServerConfig>>, ticket: String) {
         match farcl_link::accept(socket, tls, ticket, Instant::now() + ATTACH_TIME) {
             Some(Accepted::Lane(pipe)) => lane::serve(pipe, &self.shared),
+            Some(Accepted::Raw(link)) => echo::serve(link),
             Some(Accepted::Commands(pipe)) => {
                 // A session has one command stream.
                 let Some(output) = self.output.lock().take() else { return };
@@ -164,7 +167,11 @@ impl Worker {
         let _ = std::fs::remove_dir_all(&self.folder);
         let _ = control::send_news(
             &self.gateway,
-            &News { catalog: None, launches: LAUNCHES.load(Ordering::Relaxed) },
+            &News {
+                catalog: None,
+                launches: LAUNCHES.load(Ordering::Relaxed),
+                round_trips: ROUND_TRIPS.load(Ordering::Relaxed),
+            },
         );
         driver::exit_now(0)
     }

@@ -48,7 +48,7 @@ pub fn describe_each(
 
 fn describe(program: &Program, status: cl_int) -> pb::Reply {
     let builds = describe_each(&program.devices, |device| program.describe_build(device));
-    let program = Some(pb::ProgramDescription { info: Some(program.describe()), builds });
+    let program = Some(pb::ProgramDescription { builds });
     pb::Reply { status, program, ..Default::default() }
 }
 

@@ -29,6 +29,7 @@ impl Objects {
         let value = match subject {
             Subject::Platform => shared.platforms.get(&object).ok_or(CL_INVALID_PLATFORM)?.info(name)?,
             Subject::Device => shared.device(object)?.info(name)?,
+            Subject::Program => self.programs.get(object)?.info(name)?,
             Subject::Queue => resources.queues.get(object)?.info(name)?,
             Subject::Sampler => resources.samplers.get(object)?.info(name)?,
             Subject::WorkGroup => bound_kernel()?.work_group_info(&*shared.device(device)?, name)?,

@@ -58,6 +58,8 @@ struct Ledger {
     failed: FxHashSet<u64>,
     highest_id: u64,
     staged_bytes: usize,
+    /// Releasing these can wait until the client has its answer.
+    reported: Vec<Arc<Event>>,
     completions: Vec<(u64, Completion)>,
 }
 
@@ -72,9 +74,11 @@ impl Ledger {
             }
         }
         if entry.id != 0 {
-            let timed = entry.event.filter(|_| entry.visible && queue.profiles() && status == CL_COMPLETE);
+            let timed =
+                entry.event.as_ref().filter(|_| entry.visible && queue.profiles() && status == CL_COMPLETE);
             let times = timed.map_or(Vec::new(), |event| event.times());
             self.completions.push((sequence, Completion { event: entry.id, status, times, data }));
+            self.reported.extend(entry.event);
         }
     }
 }
@@ -279,6 +283,10 @@ impl Tracker {
     /// Whether more than one entry is unfinished, so that no single wait covers them.
     pub fn has_unawaited(&self) -> bool {
         self.lines.values().map(|line| line.entries.len()).sum::<usize>() > 1
+    }
+
+    pub fn release_reported(&mut self) {
+        self.ledger.reported.clear();
     }
 
     pub fn take_completions(&mut self) -> Vec<Completion> {
