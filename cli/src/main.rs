@@ -1,5 +1,6 @@
 //! The `farcl` command.
 
+mod bench;
 #[allow(unsafe_code)]
 mod embedded;
 mod run;
@@ -36,6 +37,11 @@ enum Command {
     Serve(serve::Arguments),
     /// Show the servers, their devices and their sessions
     Status(status::Arguments),
+    /// Measure each device's latency and bandwidth, beside the raw link and native
+    Bench(bench::Arguments),
+    /// Time one device; "farcl bench" starts this
+    #[command(hide = true)]
+    Measure(bench::measure::Target),
     /// Execute one session; the server starts this
     #[command(hide = true)]
     Worker { folder: PathBuf },
@@ -68,6 +74,8 @@ fn main() -> ExitCode {
         Command::Run(arguments) => run::run(arguments),
         Command::Serve(arguments) => serve::run(arguments).map(|()| ExitCode::SUCCESS),
         Command::Status(arguments) => status::run(&arguments),
+        Command::Bench(arguments) => bench::run(&arguments),
+        Command::Measure(target) => bench::measure::run(&target).map(|()| ExitCode::SUCCESS),
         Command::Worker { folder } => farcl_server::worker::run(&folder).map(|()| ExitCode::SUCCESS),
     };
     result.unwrap_or_else(|error| {

@@ -23,17 +23,8 @@ pub struct Arguments {
 
 pub fn run(arguments: Arguments) -> anyhow::Result<ExitCode> {
     let (urls, _) = arguments.servers.load()?;
-    let icd = embedded::extract()?;
     let mut command = Command::new(&arguments.program[0]);
-    // ocl-icd reads only the first variable. Khronos's loader reads both, and needs the slash.
-    command
-        .args(&arguments.program[1..])
-        .env("OCL_ICD_VENDORS", icd.vendors.join(""))
-        .env("OCL_ICD_FILENAMES", &icd.library);
-    // The program may change its folder before its first OpenCL call.
-    if let Some(config) = variable("FARCL_CONFIG") {
-        command.env("FARCL_CONFIG", std::path::absolute(config)?);
-    }
+    use_only_farcl(command.args(&arguments.program[1..]))?;
     if urls.is_empty() {
         return crate::runtime()?.block_on(with_private_server(command));
     }
@@ -43,13 +34,25 @@ pub fn run(arguments: Arguments) -> anyhow::Result<ExitCode> {
     Ok(cannot_start(&command, &error))
 }
 
+/// Has the program's loader find farcl's ICD, and no other.
+pub fn use_only_farcl(command: &mut Command) -> anyhow::Result<()> {
+    let icd = embedded::extract()?;
+    // ocl-icd reads only the first variable. Khronos's loader reads both, and needs the slash.
+    command.env("OCL_ICD_VENDORS", icd.vendors.join("")).env("OCL_ICD_FILENAMES", &icd.library);
+    // The program may change its folder before its first OpenCL call.
+    if let Some(config) = variable("FARCL_CONFIG") {
+        command.env("FARCL_CONFIG", std::path::absolute(config)?);
+    }
+    Ok(())
+}
+
 /// The statuses are a shell's.
 fn cannot_start(command: &Command, error: &io::Error) -> ExitCode {
     eprintln!("farcl: cannot run {:?}: {error}", command.get_program());
     ExitCode::from(if error.kind() == io::ErrorKind::NotFound { 127 } else { 126 })
 }
 
-async fn with_private_server(mut command: Command) -> anyhow::Result<ExitCode> {
+pub async fn with_private_server(mut command: Command) -> anyhow::Result<ExitCode> {
     let folder = tempfile::Builder::new()
         .prefix("farcl-")
         .tempdir()

@@ -20,6 +20,7 @@ use tonic::{Request, Response, Status, Streaming};
 use crate::grpc::{GrpcPipe, Incoming, Outgoing};
 use crate::local::{self, LocalPipe};
 use crate::pipe::Transport;
+use crate::raw::{self, RawLink};
 use crate::reactor::{FRAME, Reactor, SEND_BUFFER, Spawner, WINDOW};
 use crate::rings::Rings;
 use crate::socket::{Io, Socket, Stream};
@@ -28,6 +29,7 @@ use crate::{Pipe, descriptors};
 pub enum Accepted {
     Commands(Pipe<pb::Reports, pb::Batch>),
     Lane(Pipe<pb::PieceResult, pb::Piece>),
+    Raw(RawLink),
 }
 
 /// Serves a connection until its one call arrives with the ticket. Gives `None` if none does.
@@ -48,6 +50,9 @@ pub fn accept(
         .filter(|(length, _)| *length == 1)?;
     if first == [local::HELLO] {
         return accept_local(fd, &ticket);
+    }
+    if first == [raw::HELLO] {
+        return RawLink::admit(fd, &ticket, deadline).map(Accepted::Raw);
     }
     let mut reactor = Reactor::new(Socket::new(fd));
     let (stream, spawner) = (Stream(reactor.socket.clone()), reactor.spawner.clone());
