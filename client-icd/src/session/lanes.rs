@@ -112,8 +112,9 @@ impl Session {
         done: Done,
     ) -> ClResult<()> {
         let lanes = &self.lanes;
-        let piece =
-            transfer.host.bytes().div_ceil(lanes.most).next_multiple_of(4096).clamp(MIN_PIECE, MAX_PIECE);
+        // Without TLS and TCP to share out, fewer and larger pieces are quicker.
+        let least = if self.uses_shared_memory() { 2 * MIN_PIECE } else { MIN_PIECE };
+        let piece = transfer.host.bytes().div_ceil(lanes.most).next_multiple_of(4096).clamp(least, MAX_PIECE);
         let split = Split::new(transfer.extent, transfer.element, piece);
         let mut board = lanes.board.lock();
         while board.lanes < split.count().min(lanes.most) && os::spawn("lane", || self.run_lane()).is_ok() {
