@@ -13,6 +13,7 @@ use farcl_tests::{Driver, Run, Server, TIMEOUT, Transport, farcl};
 use hyper::client::conn::http2;
 use hyper_util::rt::{TokioExecutor, TokioIo};
 use opencl_sys::*;
+use prost::Message;
 use tempfile::TempDir;
 use tonic::body::Body;
 use tonic_health::pb::health_check_response::ServingStatus;
@@ -35,7 +36,7 @@ fn open(server: &Server) -> (pb::OpenResponse, SessionDialer) {
 }
 
 #[track_caller]
-fn receive<Out, In>(pipe: &mut Pipe<Out, In>, deadline: Instant) -> In {
+fn receive<Out: Message, In: Message + Default>(pipe: &mut Pipe<Out, In>, deadline: Instant) -> In {
     loop {
         if let Some(message) = pipe.receive().expect("the session goes on") {
             return message;
@@ -182,7 +183,7 @@ impl Session {
     }
 
     fn piece(&self, kind: piece::Kind) -> pb::Piece {
-        pb::Piece { context: self.context, device: self.device, kind: Some(kind) }
+        pb::Piece { context: self.context, device: self.device, kind: Some(kind), ..Default::default() }
     }
 
     #[track_caller]
