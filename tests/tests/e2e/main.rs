@@ -10,4 +10,5 @@ mod protocol;
 mod role;
 mod run;
 mod serve;
+mod traffic;
 mod workloads;
