@@ -1,6 +1,7 @@
 //! End-to-end tests: C programs from `tests/programs`, through a real loader, ICD and server.
 
 mod bad_input;
+mod bench;
 mod cases;
 mod discovery;
 mod faults;
