@@ -10,8 +10,11 @@ use parking_lot::Mutex;
 
 use crate::os::fork::CloseInChild;
 
-/// A batch leaves when it has this many commands or bytes, so that the device starts early.
-const BATCH_COMMANDS: usize = 32;
+/// After each wait the device is idle, so the first batches are small, and each is twice the last.
+/// A program that waits every few commands is better served by one batch for them all.
+const FEW_COMMANDS: usize = 8;
+const MOST_COMMANDS: usize = 128;
+/// A batch also leaves when it has this many bytes.
 const BATCH_WEIGHT: usize = 64 << 10;
 
 #[derive(Default)]
@@ -19,6 +22,10 @@ struct Outbox {
     full: Vec<(pb::Batch, usize)>,
     open: Vec<pb::Command>,
     weight: usize,
+    /// How many commands fill the open batch.
+    limit: usize,
+    /// How many commands have been posted since the program last waited.
+    burst: usize,
 }
 
 impl Outbox {
@@ -76,9 +83,19 @@ impl Connection {
         let mut outbox = self.outbox.lock();
         outbox.weight += weight(&command);
         outbox.open.push(command);
-        if outbox.open.len() >= BATCH_COMMANDS || outbox.weight >= BATCH_WEIGHT {
+        outbox.burst += 1;
+        if outbox.open.len() >= outbox.limit || outbox.weight >= BATCH_WEIGHT {
             outbox.close_batch();
+            outbox.limit = (2 * outbox.limit).clamp(1, MOST_COMMANDS);
+            let limit = outbox.limit;
+            outbox.open.reserve(limit);
         }
+    }
+
+    /// Call when the program has waited for the device.
+    pub fn end_burst(&self) {
+        let mut outbox = self.outbox.lock();
+        outbox.limit = if mem::take(&mut outbox.burst) > FEW_COMMANDS { 1 } else { FEW_COMMANDS };
     }
 
     pub fn flush(&self) {

@@ -51,6 +51,7 @@ impl Session {
             return Ok(asked);
         };
         self.wait_until(|| progress.has_ended());
+        self.connection.end_burst();
         if covers_all && progress.status() == CL_COMPLETE {
             line.ended.fetch_max(number, SeqCst);
         }
@@ -92,8 +93,8 @@ impl Session {
             self.connection.post(pb::Command { call: 0, kind: Some(Kind::Wait(pb::Wait { events: sent })) });
         }
         for event in unfinished {
-            self.wait_until(|| event.has_ended() || (event.manual && self.is_lost()));
-        }
+            self.wait_until(|| event.has_ended() || (event.manual && self.is_lost())); }
+        self.connection.end_burst();
     }
 
     /// Like [`Progress::watch`], and sees to it that the reports are read promptly.

@@ -22,6 +22,9 @@ use crate::control::{self, Assignment, Order};
 
 const DRIVER_START_TIME: Duration = Duration::from_secs(120);
 
+/// A driver that is loading in a new spare slows the session's first context, so that goes first.
+const SPARE_DELAY: Duration = Duration::from_secs(1);
+
 struct Session {
     worker: OwnedFd,
     pid: u32,
@@ -110,7 +113,6 @@ impl Sessions {
         mut process: Process,
         mut stopping: watch::Receiver<bool>,
     ) {
-        self.replace_spare();
         let (session, mut counts) = (short(&id), None);
         let listen = async {
             while let Ok(news) = process.news().await {
@@ -124,8 +126,14 @@ impl Sessions {
         tokio::select! {
             () = listen => {}
             _ = stopping.wait_for(|&stopping| stopping) => {}
+            never = async {
+                tokio::time::sleep(SPARE_DELAY).await;
+                self.replace_spare();
+                std::future::pending().await
+            } => never,
         }
         let status = process.end().await;
+        self.replace_spare();
         let (launches, round_trips) = counts.unwrap_or_default();
         self.launches.fetch_add(launches, Ordering::Relaxed);
         self.round_trips.fetch_add(round_trips, Ordering::Relaxed);
