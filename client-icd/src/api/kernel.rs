@@ -53,7 +53,7 @@ pub fn set_exec_info(
     kernel.program.context.require_svm()?;
     let value = || value.bytes(size).or((size == 0).then_some(&[])).ok_or(CL_INVALID_VALUE);
     match name {
-        CL_KERNEL_EXEC_INFO_SVM_PTRS if size % 8 == 0 => {
+        CL_KERNEL_EXEC_INFO_SVM_PTRS if size.is_multiple_of(8) => {
             let addresses: Vec<u64> =
                 value()?.chunks_exact(8).map(info::number).filter(|&address| address != 0).collect();
             require(
@@ -104,7 +104,7 @@ pub fn sub_group_info(
 ) -> ClResult<()> {
     let (kernel, device) = (kernel.get()?, device.optional()?);
     // One number too many is enough for the driver to refuse the rest.
-    let input = input.items(if input_size % 8 == 0 { (input_size / 8).min(4) as u32 } else { 0 });
+    let input = input.items(if input_size.is_multiple_of(8) { (input_size / 8).min(4) as u32 } else { 0 });
     answer(
         &kernel.sub_group_info(device, name, input, if out.is_null() { 0 } else { room as u64 })?,
         room,

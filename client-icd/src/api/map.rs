@@ -42,10 +42,8 @@ pub fn image(
     let queue = queue.host_queue()?;
     let image = image.usable_in(&queue)?;
     let (origin, extent) = (super::image::origin(&image, origin)?, region.extent()?);
-    require(
-        !row_pitch.is_null() && !(slice_pitch.is_null() && image.image()?.has_slices()),
-        CL_INVALID_VALUE,
-    )?;
+    let slices_told = !slice_pitch.is_null() || !image.image()?.has_slices();
+    require(!row_pitch.is_null() && slices_told, CL_INVALID_VALUE)?;
     let (pointer, [row, slice], made) =
         image.map_pixels(&queue, flags, origin, extent, order(&queue, blocking, count, waits, event)?)?;
     row_pitch.set(row);

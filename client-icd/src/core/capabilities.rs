@@ -137,6 +137,13 @@ pub fn adapt_platform(info: &mut InfoTable, server_name: &str) {
     }
 }
 
+/// What goes before the source for a device whose compiler would give a version above the one shown.
+pub fn source_prefix(native: &InfoTable) -> &'static [u8] {
+    let capped = parse_version(&native.text(CL_DEVICE_VERSION), "OpenCL ")
+        .is_some_and(|(version, _)| version > HIGHEST_VERSION);
+    if capped { b"#undef __OPENCL_VERSION__\n#define __OPENCL_VERSION__ 300\n#line 1\n" } else { b"" }
+}
+
 pub fn adapt_device(info: &mut InfoTable) {
     hide_extensions(info, CL_DEVICE_EXTENSIONS, CL_DEVICE_EXTENSIONS_WITH_VERSION);
     cap_text(info, CL_DEVICE_VERSION, "OpenCL ");

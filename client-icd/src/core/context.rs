@@ -10,7 +10,7 @@ use rustc_hash::FxHashMap;
 use super::svm::Heap;
 use super::{Accepted, Describe, Destructors, Device, Platform, Queue, array, device, object, value};
 use crate::icd::handles::{self, Handle};
-use crate::session::{Remote, Session, callbacks};
+use crate::session::{Listener, Remote, Session, callbacks};
 
 pub struct Context {
     handle: Handle,
@@ -35,7 +35,7 @@ impl Context {
         listed: Vec<Arc<Device>>,
         properties: Vec<u64>,
         forwarded: Vec<pb::Property>,
-        listener: Option<Arc<dyn Fn(&str) + Send + Sync>>,
+        listener: Option<Listener>,
     ) -> ClResult<Arc<Self>> {
         let platform = listed.first().ok_or(CL_INVALID_VALUE)?.platform.clone();
         let mut devices = Vec::new();

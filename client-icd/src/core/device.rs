@@ -17,6 +17,7 @@ pub struct Device {
     handle: Handle,
     pub id: u64,
     pub info: InfoTable,
+    pub(super) source_prefix: &'static [u8],
     /// Only a sub-device is an object of the session's own.
     _remote: Option<Remote>,
     pub parent: Option<Arc<Device>>,
@@ -43,6 +44,7 @@ impl Device {
         part_of: Option<(Arc<Device>, Remote)>,
     ) -> Arc<Self> {
         let mut info = description.info.unwrap_or_default();
+        let source_prefix = capabilities::source_prefix(&info);
         capabilities::adapt_device(&mut info);
         let ((parent, remote), platform) = (part_of.unzip(), platform.clone());
         let id = remote.as_ref().map_or(description.id, |remote| remote.id);
@@ -50,6 +52,7 @@ impl Device {
             handle,
             id,
             info,
+            source_prefix,
             _remote: remote,
             parent,
             platform,

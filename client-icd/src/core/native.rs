@@ -9,8 +9,11 @@ use super::{Memory, Operation, Queue};
 use crate::os::{HostBox, Mapping};
 use crate::session::{Direction, Keep, Transfer, Work};
 
+/// It takes the argument block.
+type Function = Box<dyn FnOnce(&mut [u8]) + Send>;
+
 pub struct NativeKernel {
-    pub function: Box<dyn FnOnce(&mut [u8]) + Send>,
+    pub function: Function,
     pub arguments: Vec<u8>,
     /// Each with the offset in `arguments` of the pointer to it.
     pub buffers: Vec<(Arc<Memory>, usize)>,

@@ -195,7 +195,12 @@ impl Program {
                 .map(|file| pb::SourceFile { name: file.name, text: file.text.into() });
             command.source = Some(pb::Source {
                 context: self.context.remote.id,
-                text: bundle.source.into(),
+                text: [
+                    self.devices[0].source_prefix,
+                    bundle.source.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bundle.source),
+                ]
+                .concat()
+                .into(),
                 files: files.collect(),
             });
         }

@@ -44,7 +44,8 @@ pub struct Settings {
     pub patience: Duration,
 }
 
-type Listener = Arc<dyn Fn(&str) + Send + Sync>;
+/// A context's callback.
+pub type Listener = Arc<dyn Fn(&str) + Send + Sync>;
 
 /// It lives as long as the process, since programs call OpenCL from their exit handlers.
 ///

@@ -93,7 +93,8 @@ impl Session {
             self.connection.post(pb::Command { call: 0, kind: Some(Kind::Wait(pb::Wait { events: sent })) });
         }
         for event in unfinished {
-            self.wait_until(|| event.has_ended() || (event.manual && self.is_lost())); }
+            self.wait_until(|| event.has_ended() || (event.manual && self.is_lost()));
+        }
         self.connection.end_burst();
     }
 

@@ -38,7 +38,7 @@ impl Context {
     pub fn new(id: u64, devices: Vec<Arc<Device>>, properties: &[Property]) -> ClResult<Self> {
         let platform = devices.first().ok_or(CL_INVALID_VALUE)?.platform;
         require(devices.iter().all(|device| device.platform == platform), CL_INVALID_DEVICE)?;
-        let allowed = [CL_CONTEXT_INTEROP_USER_SYNC as u32, CL_CONTEXT_MEMORY_INITIALIZE_KHR as u32];
+        let allowed = [CL_CONTEXT_INTEROP_USER_SYNC as u32, CL_CONTEXT_MEMORY_INITIALIZE_KHR];
         let own = [CL_CONTEXT_PLATFORM as u64, platform.handle.0 as u64];
         let properties = [&own[..], &property_list(properties, &allowed)?, &[0]].concat();
         let (handles, user_data) = (handles(&devices), id as *mut c_void);
