@@ -133,7 +133,7 @@ fn classify(context: &Context, parameter: Parameter, value: &[u8]) -> ClResult<C
         let memory = handles::find::<Memory>(word?)
             .ok()
             .filter(|memory| context.require_same(&memory.context).is_ok())?;
-        let fine = parameter != Parameter::OpaqueMemory && memory.is_buffer();
+        let fine = parameter == Parameter::Buffer && memory.is_buffer();
         Some((
             Argument::object(memory.remote.id, &memory),
             (!fine).then_some([memory.memory_type().into(), memory.layout.flags]),
