@@ -1,6 +1,6 @@
 //! The command stream: commands gather into batches, and reports come back.
 
-use std::time::Instant;
+use std::time::{Duration, Instant};
 use std::{io, mem};
 
 use farcl_link::{Bell, Closed, Pipe, Waiter};
@@ -16,6 +16,9 @@ const FEW_COMMANDS: usize = 8;
 const MOST_COMMANDS: usize = 128;
 /// A batch also leaves when it has this many bytes.
 const BATCH_WEIGHT: usize = 64 << 10;
+
+/// A running client looks at the stream several times in this time.
+const FROZEN: Duration = Duration::from_secs(2);
 
 #[derive(Default)]
 struct Outbox {
@@ -40,6 +43,7 @@ struct Stream {
     /// None once the session is lost.
     pipe: Option<Pipe<pb::Batch, pb::Reports>>,
     heard: Instant,
+    polled: Instant,
 }
 
 pub struct Connection {
@@ -69,7 +73,7 @@ pub fn weight(command: &pb::Command) -> usize {
 impl Connection {
     pub fn new(pipe: Pipe<pb::Batch, pb::Reports>) -> io::Result<Self> {
         let socket = pipe.waiter();
-        let stream = Mutex::new(Stream { pipe: Some(pipe), heard: Instant::now() });
+        let stream = Mutex::new(Stream { pipe: Some(pipe), heard: Instant::now(), polled: Instant::now() });
         Ok(Self {
             outbox: Mutex::default(),
             stream,
@@ -120,10 +124,14 @@ impl Connection {
 
     /// Goes on writing, and adds what has arrived to `reports`. Gives when the server was last heard.
     pub fn poll(&self, reports: &mut Vec<pb::Reports>) -> Result<Instant, Closed> {
-        let Stream { pipe, heard } = &mut *self.stream.lock();
+        let (Stream { pipe, heard, polled }, now) = (&mut *self.stream.lock(), Instant::now());
+        // If this process was frozen, the server may have been too.
+        if now - mem::replace(polled, now) > FROZEN {
+            *heard = now;
+        }
         if let Some(pipe) = pipe {
             if pipe.pump() {
-                *heard = Instant::now();
+                *heard = now;
             }
             while let Some(message) = pipe.receive()? {
                 reports.push(message);

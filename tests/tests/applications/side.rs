@@ -93,7 +93,10 @@ impl Side {
     /// Several applications fall back to the CPU, and succeed, when OpenCL fails.
     #[track_caller]
     pub fn assert_server_ran_kernels(&self) {
-        assert!(self.server.as_ref().expect("a proxied side").launches() > 0, "the server ran no kernel");
+        let server = self.server.as_ref().expect("a proxied side");
+        let launches = server.launches();
+        assert!(launches > 0, "the server ran no kernel");
+        println!("{launches} launches, {} round trips", server.status()["round_trips"]);
     }
 }
 
