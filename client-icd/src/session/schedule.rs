@@ -281,6 +281,10 @@ impl Schedule {
                     status = CL_OUT_OF_RESOURCES;
                 }
             }
+            // Intel's runtime gives a marker no time of queueing, and markers stand in for other commands.
+            if let [queued @ 0, submit, ..] = &mut times[..] {
+                *queued = *submit;
+            }
             sent.markers.correct(&mut times);
             sent.progress.set_times(times);
             if status < 0 && !sent.progress.visible && sent.staged_bytes != 0 {
