@@ -63,6 +63,10 @@ impl<Out, In> GrpcPipe<Out, In> {
         self.outgoing.0.lock().messages.len()
     }
 
+    pub fn is_open(&self) -> bool {
+        self.incoming.0.lock().open
+    }
+
     pub fn has_message(&self) -> bool {
         let inbox = self.incoming.0.lock();
         !inbox.messages.is_empty() || inbox.closed.is_some()
@@ -109,6 +113,8 @@ impl<T> futures_util::Stream for Outgoing<T> {
 
 struct Inbox<T> {
     messages: VecDeque<T>,
+    /// The handshakes are over, and the call has been taken.
+    open: bool,
     closed: Option<Closed>,
 }
 
@@ -117,12 +123,13 @@ pub(crate) struct Incoming<T>(Arc<Mutex<Inbox<T>>>);
 
 impl<T> Incoming<T> {
     pub fn pair() -> (Self, Self) {
-        let inbox = Arc::new(Mutex::new(Inbox { messages: VecDeque::new(), closed: None }));
+        let inbox = Arc::new(Mutex::new(Inbox { messages: VecDeque::new(), open: false, closed: None }));
         (Self(inbox.clone()), Self(inbox))
     }
 
     /// Collects the stream's messages until it ends.
     pub async fn collect(self, stream: Result<tonic::Streaming<T>, Error>) {
+        self.0.lock().open = stream.is_ok();
         let cause = match stream {
             Err(error) => error,
             Ok(mut stream) => loop {

@@ -75,6 +75,11 @@ impl<Out: Message, In: Message + Default> Pipe<Out, In> {
         either!(&self.0, needs_attention)
     }
 
+    /// Whether the peer has taken the call. Until then, the pipe must be pumped.
+    pub fn is_open(&self) -> bool {
+        if let Transport::Grpc(pipe) = &self.0 { pipe.is_open() } else { true }
+    }
+
     /// Whether [`Pipe::receive`] has a message, or the end, to give.
     pub fn has_message(&self) -> bool {
         either!(&self.0, has_message)
@@ -122,7 +127,8 @@ impl Waiter {
     /// Sleeps until a blocked write may go on. False if none is blocked or the peer has gone:
     /// then the pipe's backlog will not shrink by writing.
     pub fn wait_to_write(&self) -> bool {
-        let alive = |events| self.poll(events, None, None).is_none_or(|ready| ready == events);
+        let alive =
+            |events| self.poll(events | PollFlags::RDHUP, None, None).is_none_or(|ready| ready == events);
         match &self.0 {
             Source::Socket(socket) => socket.interest().contains(PollFlags::OUT) && alive(PollFlags::OUT),
             Source::Channel(channel) => channel.doze(false, || alive(PollFlags::IN)),

@@ -2,6 +2,7 @@
 //! end, and the command stream stays free for small calls.
 
 use std::collections::VecDeque;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicI32, AtomicU64, Ordering::SeqCst};
 use std::sync::{Arc, mpsc};
 use std::time::{Duration, Instant};
@@ -36,6 +37,9 @@ struct Job {
 
 impl Drop for Job {
     fn drop(&mut self) {
+        if std::thread::panicking() {
+            *self.status.get_mut() = LOST;
+        }
         self.done.get_mut().take().into_iter().for_each(|done| done(*self.status.get_mut()));
     }
 }
@@ -142,8 +146,10 @@ impl Session {
         match self.lanes.dialer.lane(self.settings.patience) {
             Ok(mut pipe) => {
                 let _fork = CloseInChild::new(pipe.waiter());
-                if let Err(cause) = self.carry(&mut pipe, &mut under_way) {
-                    self.lose(&cause);
+                match catch_unwind(AssertUnwindSafe(|| self.carry(&mut pipe, &mut under_way))) {
+                    Ok(Ok(())) => {}
+                    Ok(Err(cause)) => self.lose(&cause),
+                    Err(_) => self.lose(&"met a bug in farcl"),
                 }
             }
             Err(cause) => self.lose(&cause),
@@ -165,7 +171,9 @@ impl Session {
         // One for each direction. Only the time spent waiting for results counts.
         let (mut paces, mut waiting) = (<[Pace; 2]>::default(), Instant::now());
         while !self.is_lost() {
-            while under_way.len() < WINDOW
+            // An idle lane sleeps, and the worker drops one that leaves its handshake unfinished.
+            while pipe.is_open()
+                && under_way.len() < WINDOW
                 && let Some((job, index)) = self.lanes.claim(under_way.is_empty())
             {
                 let pace = &paces[job.transfer.direction as usize];

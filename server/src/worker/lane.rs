@@ -7,7 +7,7 @@ use bytes::Bytes;
 use farcl_link::compression::{compress, decompress};
 use farcl_link::{Pipe, Spin};
 use farcl_proto::piece::Kind;
-use farcl_proto::{self as pb, ClResult, MAX_PAYLOAD, status_of};
+use farcl_proto::{self as pb, ClResult, MAX_PAYLOAD, check, status_of};
 use opencl_sys::CL_INVALID_VALUE;
 
 use super::objects::{ContextEntry, Shared};
@@ -55,14 +55,17 @@ fn copy(
     let idle = entry.side_queues.lock().extract_if(.., |queue| queue.device.is(&device)).next();
     let queue = idle.map_or_else(|| Queue::new(entry.context.clone(), device, &[]), Ok)?;
     let (_, queue) = borrowed.insert((entry, queue));
-    let (_, staged) = match piece.kind.ok_or(CL_INVALID_VALUE)? {
+    // Only its event tells that a command failed after the driver took it.
+    let order = Order { waits: Vec::new(), wants_event: true };
+    let (event, staged) = match piece.kind.ok_or(CL_INVALID_VALUE)? {
         Kind::Write(write) => {
             let area = shared.area(write.to, write.extent)?;
             let data = if piece.compressed { decompress(&write.data, area.bytes) } else { Some(write.data) };
-            queue.start_write(&area, data.ok_or(CL_INVALID_VALUE)?, &Order::default())
+            queue.start_write(&area, data.ok_or(CL_INVALID_VALUE)?, &order)
         }
-        Kind::Read(read) => queue.start_read(&shared.area(read.from, read.extent)?, &Order::default()),
+        Kind::Read(read) => queue.start_read(&shared.area(read.from, read.extent)?, &order),
     }?;
     queue.finish()?;
-    Ok(staged.finish())
+    let data = staged.finish();
+    check(event.map_or(0, |event| event.status().min(0))).map(|()| data)
 }

@@ -135,9 +135,8 @@ impl Worker {
                     if pipe.backlog() == 0 {
                         pipe.send(pb::Reports::default(), 1);
                     }
-                    if pipe.needs_attention() {
-                        self.mailbox.bell.ring();
-                    }
+                    // Writing may have taken in what the dispatcher sleeps for.
+                    self.mailbox.bell.ring();
                 }
             }
         }
