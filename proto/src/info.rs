@@ -5,6 +5,10 @@ use opencl_sys::CL_INVALID_VALUE;
 
 use crate::{ClResult, Info, InfoTable, check};
 
+/// The queries of cl_khr_spirv_queries whose answers are pointers to strings. They travel as the
+/// strings themselves, each with its terminator.
+pub const STRING_LISTS: [u32; 2] = [0x12B9, 0x12BA];
+
 impl Info {
     pub fn result(&self) -> ClResult<&Bytes> {
         check(self.status).map(|()| &self.value)

@@ -10,9 +10,6 @@ use super::{Describe, Platform, array, capabilities, value};
 use crate::icd::handles::{self, Handle, Object};
 use crate::session::{Remote, Session};
 
-/// The queries of cl_khr_spirv_queries whose answers are pointers to strings.
-const STRING_LISTS: [u32; 2] = [0x12B9, 0x12BA];
-
 pub struct Device {
     handle: Handle,
     pub id: u64,
@@ -130,7 +127,7 @@ impl Describe for Device {
             }
             CL_DEVICE_REFERENCE_COUNT => value(self.handle.count()),
             CL_DEVICE_AVAILABLE if self.session().is_lost() => value(CL_FALSE),
-            _ if STRING_LISTS.contains(&name) => self.string_pointers(name)?,
+            _ if info::STRING_LISTS.contains(&name) => self.string_pointers(name)?,
             _ => lookup(self.session(), &self.info, Subject::Device, self.id, name)?,
         })
     }

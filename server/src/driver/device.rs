@@ -20,9 +20,6 @@ const DEVICE_NAMES: [std::ops::RangeInclusive<u32>; 10] = [
     0x4250..=0x4256,
 ];
 
-/// The queries of cl_khr_spirv_queries that answer with pointers to strings.
-const STRING_LISTS: [u32; 2] = [0x12B9, 0x12BA];
-
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Platform {
     pub(super) handle: Handle,
@@ -82,7 +79,7 @@ impl Device {
 
     pub fn info(&self, name: u32) -> ClResult<Vec<u8>> {
         let value = info!(clGetDeviceInfo(self.handle.0, name))?;
-        if !STRING_LISTS.contains(&name) {
+        if !info::STRING_LISTS.contains(&name) {
             return Ok(value);
         }
         let strings = value.chunks_exact(8).map(|word| info::number(word) as *const c_char);

@@ -43,11 +43,12 @@ impl Queue {
     pub fn start_read(&self, area: &Area, order: &Order) -> ClResult<(Option<Event>, Staged)> {
         require(area.bytes <= MAX_PAYLOAD, CL_INVALID_VALUE)?;
         let pinned = self.staging.lock().take(self, area.bytes);
-        let mut target = pinned.map_or_else(|| Contents::Target(vec![0; area.bytes]), Contents::PinnedTarget);
-        let host = match &mut target {
-            Contents::PinnedTarget(space) => space.as_mut().as_mut_ptr(),
-            Contents::Target(data) => data.as_mut_ptr(),
-            Contents::Source(_) => return Err(CL_INVALID_VALUE),
+        let (host, target) = match pinned {
+            Some(mut space) => (space.as_mut().as_mut_ptr(), Contents::PinnedTarget(space)),
+            None => {
+                let mut data = vec![0; area.bytes];
+                (data.as_mut_ptr(), Contents::Target(data))
+            }
         };
         // SAFETY: `host` has the area's size, and `Staged` keeps it until the command ends.
         let event = unsafe { self.read(area, host.cast(), order) }?;

@@ -33,12 +33,15 @@ impl Dispatcher {
         let pb::Enqueue { queue: queue_id, waits, event: id, visible, awaited, operation } = command;
         let queue = self.objects.resources.queues.share(queue_id)?;
         require(!queue.on_device(), CL_INVALID_COMMAND_QUEUE)?;
+        let kind = operation.and_then(|operation| operation.kind);
+        let stages = matches!(kind, Some(Kind::Read(_) | Kind::Write(_)));
         // Only its own event tells that a command failed through its wait list, or when it ended out of order.
-        let wants_event = visible || (id != 0 && !(queue.in_order() && waits.is_empty()));
+        let wants_event =
+            visible || (id != 0 && !waits.is_empty()) || ((id != 0 || stages) && !queue.in_order());
         let order = Order { waits: self.tracker.resolve(&waits)?, wants_event };
         self.tracker.before_enqueue(queue_id);
         let mut entry = Entry { id, event: None, staged: None, staged_bytes: 0, visible, awaited };
-        match operation.and_then(|operation| operation.kind) {
+        match kind {
             Some(kind) => self.submit(&queue, kind, order, &mut entry)?,
             None => require(waits.is_empty() && !visible, CL_INVALID_VALUE)?,
         }
@@ -67,7 +70,6 @@ impl Dispatcher {
             Kind::Read(read) => {
                 let area = resources.shared.area(read.from, read.extent)?;
                 self.tracker.check_room(area.bytes)?;
-                let order = Order { wants_event: order.wants_event || !queue.in_order(), ..order };
                 let (event, staged) = queue.start_read(&area, &order)?;
                 (entry.staged, entry.staged_bytes) = (Some(staged), area.bytes);
                 event
@@ -75,7 +77,6 @@ impl Dispatcher {
             Kind::Write(write) => {
                 let area = resources.shared.area(write.to, write.extent)?;
                 self.tracker.check_room(area.bytes)?;
-                let order = Order { wants_event: order.wants_event || !queue.in_order(), ..order };
                 let (event, staged) = queue.start_write(&area, write.data, &order)?;
                 (entry.staged, entry.staged_bytes) = (Some(staged), area.bytes);
                 event
